@@ -1,0 +1,36 @@
+"""What the database hands back, in the same shape embedded and over HTTP."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+Row = dict[str, Any]
+
+Progress = Callable[[str, int, int | None], None]
+"""Told a stage's name, how much of it is done, and its total where that is known."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A statement's rows, each keyed by `columns`. All of it is ready for JSON."""
+
+    columns: list[str]
+    rows: list[Row]
+    stats: dict[str, Any]
+
+
+class Rejection(NamedTuple):
+    """A record that was not loaded. Positions count a file's records from 1."""
+
+    position: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class LoadReport:
+    """Every record of a file is counted in `loaded` or listed in `rejected`."""
+
+    collection: str
+    loaded: int
+    rejected: list[Rejection]
+    notes: list[str] = field(default_factory=list)

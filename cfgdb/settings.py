@@ -1,0 +1,51 @@
+"""The table of settings. The setting `name` is read from the variable `CFGDB_NAME`."""
+
+import os
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, SecretStr, ValidationError
+
+from cfgdb.errors import Error
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    device: Literal["auto", "cpu", "cuda"] = Field(
+        default="auto", description="Where torch computes."
+    )
+    api_key: SecretStr | None = Field(
+        default=None, description="The bearer token that the server asks."
+    )
+    max_body_bytes: PositiveInt = Field(
+        default=256 * 2**20, description="One HTTP request or upload."
+    )
+    max_unpacked_bytes: PositiveInt = Field(default=4 * 2**30, description="An archive's contents.")
+    max_statement_chars: PositiveInt = Field(default=100_000, description="One CFQL statement.")
+    max_nesting: PositiveInt = Field(default=50, le=100, description="Depth of an expression.")
+    max_nodes: PositiveInt = Field(default=10_000, description="Nodes in one graph.")
+    max_edges: PositiveInt = Field(default=200_000, description="Edges in one graph.")
+    max_features: PositiveInt = Field(default=4096, description="Numeric features of one node.")
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        given = {name: os.environ.get(variable(name)) for name in cls.model_fields}
+        try:
+            return cls.model_validate({name: text for name, text in given.items() if text})
+        except ValidationError as invalid:
+            problem = invalid.errors()[0]
+            name = variable(str(problem["loc"][0]))
+            raise Error("invalid_option", f"{name}: {problem['msg']}.") from None
+
+    def enforce(self, limit: str, amount: int, what: str) -> None:
+        """Refuse an amount past a limit: `enforce("max_nodes", 20_000, "nodes in graph 'a'")`."""
+        allowed = getattr(self, limit)
+        if amount > allowed:
+            raise Error(
+                "limit_exceeded",
+                f"{amount:,} {what}: the limit is {allowed:,} ({variable(limit)}).",
+            )
+
+
+def variable(setting: str) -> str:
+    return f"CFGDB_{setting.upper()}"
