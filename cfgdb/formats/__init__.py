@@ -1,0 +1,1 @@
+"""Users' objects and files, checked and turned into graphs."""

@@ -1,0 +1,143 @@
+"""SMILES → atoms and bonds, and SMARTS → a test of SMILES, through RDKit."""
+
+import re
+import threading
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+from rdkit import Chem, rdBase
+
+from cfgdb.errors import Error
+from cfgdb.formats.values import show
+from cfgdb.graph import MoleculeOptions, Structure, Value
+from cfgdb.settings import Settings
+
+_ATOM = re.compile(r"\[[^][]*\]|[BCNOPSFIbcnops*]")
+_ONE_WORD = re.compile(r"\S+( +\|[^|]*\|)?")  # What is between bars is a CXSMILES extension.
+_LOG_PREFIX = re.compile(r"^\[[\d:]+\] (\w+ Parse Error: )?")
+_LOG_ECHO = re.compile(r" (while parsing|for input):.*")
+_LOG_POSITION = re.compile(r"around position \d+")
+_LOG_LOCK = threading.Lock()  # RDKit has one log for the whole process.
+
+_NOT_PLAIN_CARBON = Chem.MolFromSmarts("[!#6,!+0]")
+_UNUSUAL_BOND = Chem.MolFromSmarts("*!-&!=&!#&!:*")
+_BOND_ORDERS = {1.0: "single", 1.5: "aromatic", 2.0: "double", 3.0: "triple"}
+_MAX_MATRIX_ATOMS = 200
+
+
+def parse_smiles(smiles: str, options: MoleculeOptions) -> Chem.Mol:
+    """The molecule whose atom i is the node at position i of `to_structure`."""
+    return _kept_part(smiles, options)[0]
+
+
+def to_structure(smiles: str, options: MoleculeOptions, settings: Settings) -> Structure:
+    """Atoms and bonds. Node ids are atom indices in the whole SMILES, stripped of salts or not."""
+    if len(smiles) > settings.max_nodes:  # Finding the rings of a huge molecule takes minutes.
+        settings.enforce("max_nodes", sum(1 for _ in _ATOM.finditer(smiles)), "atoms")
+    molecule, atom_indices = _kept_part(smiles, options)
+    settings.enforce("max_edges", molecule.GetNumBonds(), "bonds")
+    ends, bond_labels = _bonds(molecule)
+    return Structure(
+        node_ids=tuple(atom_indices),
+        node_labels=_atom_labels(molecule),
+        features=np.empty((len(atom_indices), 0)),
+        ends=ends,
+        edge_labels=bond_labels,
+        weights=(None,) * len(ends),
+    )
+
+
+def compile_smarts(pattern: str, options: MoleculeOptions) -> Callable[[str], bool]:
+    """A test of whether the molecule of a SMILES contains the pattern."""
+    try:
+        query = _parse(Chem.MolFromSmarts, pattern)
+    except ValueError as cause:
+        raise Error("invalid_query", f"SMARTS {show(pattern)} is not valid: {cause}.") from None
+    return lambda smiles: bool(parse_smiles(smiles, options).HasSubstructMatch(query))
+
+
+def _parse(parser: Callable[[str], Chem.Mol | None], text: str) -> Chem.Mol:
+    text = text.strip()
+    if not text:
+        raise ValueError("it is empty")
+    # RDKit would read on as far as a space or a stray character, and drop the rest in silence.
+    if not (text.isascii() and text.isprintable()):
+        stray = next(char for char in text if not " " <= char <= "~")
+        raise ValueError(f"it contains the character {stray!r}")
+    if not _ONE_WORD.fullmatch(text):
+        raise ValueError("it contains a space")
+    with _LOG_LOCK, rdBase.BlockLogs(), rdBase.CaptureErrorLog() as log:
+        molecule = parser(text)
+    if molecule is None:
+        raise ValueError(_reason(log.messages))
+    return molecule
+
+
+def _reason(log: str) -> str:
+    """RDKit's first complaint, without its time stamp or its echo of the input."""
+    complaint = _LOG_ECHO.sub("", _LOG_PREFIX.sub("", log.partition("\n")[0]))
+    reason = " ".join([*complaint.split()[:40], *_LOG_POSITION.findall(log)[:1]])
+    return reason or "RDKit cannot read it"
+
+
+def _kept_part(smiles: str, options: MoleculeOptions) -> tuple[Chem.Mol, Sequence[int]]:
+    """What the options keep of a molecule, and the indices that its atoms have in the whole."""
+    try:
+        molecule = _parse(Chem.MolFromSmiles, smiles)
+    except ValueError as cause:
+        raise Error("invalid_graph", f"SMILES {show(smiles)} is not valid: {cause}.") from None
+    if not (options.strip_salts and "." in smiles):
+        return molecule, range(molecule.GetNumAtoms())
+    indices: list[tuple[int, ...]] = []
+    fragments = Chem.GetMolFrags(
+        molecule, asMols=True, sanitizeFrags=False, fragsMolAtomMapping=indices
+    )
+    largest, kept = max(zip(fragments, indices, strict=True), key=lambda pair: _rank(pair[0]))
+    Chem.GetSymmSSSR(largest)  # A fragment forgets its rings, which SMARTS may ask about.
+    return largest, kept
+
+
+def _rank(fragment: Chem.Mol) -> tuple[int, int, str]:
+    """Larger, then more organic. The canonical SMILES breaks ties whatever the spelling."""
+    carbons = _atom_labels(fragment).count("C")
+    return fragment.GetNumHeavyAtoms(), carbons, Chem.MolToSmiles(fragment, isomericSmiles=False)
+
+
+def _atom_labels(molecule: Chem.Mol) -> tuple[Value, ...]:
+    # Wrapping an atom for Python is what costs, so the carbons are never wrapped.
+    labels = ["C"] * molecule.GetNumAtoms()
+    others = molecule.GetSubstructMatches(_NOT_PLAIN_CARBON, uniquify=False, maxMatches=len(labels))
+    for (index,) in others:
+        atom = molecule.GetAtomWithIdx(index)
+        labels[index] = _atom_label(atom.GetSymbol(), atom.GetFormalCharge())
+    return tuple(labels)
+
+
+@cache
+def _atom_label(element: str, charge: int) -> str:
+    return element + {0: "", 1: "+", -1: "-"}.get(charge, f"{charge:+}")
+
+
+def _bonds(molecule: Chem.Mol) -> tuple[NDArray[np.int32], tuple[Value, ...]]:
+    """Ends and labels. The lower index comes first, so a dative bond loses its direction."""
+    if molecule.GetNumAtoms() <= _MAX_MATRIX_ATOMS and not molecule.HasSubstructMatch(
+        _UNUSUAL_BOND
+    ):
+        # One call for the whole matrix is three times as fast as wrapping each bond.
+        orders = Chem.GetAdjacencyMatrix(molecule, useBO=True)
+        ends = np.argwhere(orders).astype(np.int32)
+        ends = ends[ends[:, 0] < ends[:, 1]]
+        return ends, tuple(map(_BOND_ORDERS.__getitem__, orders[ends[:, 0], ends[:, 1]].tolist()))
+    bonds = sorted(
+        (sorted((bond.GetBeginAtomIdx(), bond.GetEndAtomIdx())), _bond_label(bond.GetBondType()))
+        for bond in molecule.GetBonds()
+    )
+    ends = np.array([pair for pair, _ in bonds], np.int32).reshape(-1, 2)
+    return ends, tuple(label for _, label in bonds)
+
+
+@cache
+def _bond_label(kind: Chem.BondType) -> str:
+    return str(kind).lower()

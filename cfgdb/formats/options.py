@@ -1,0 +1,25 @@
+"""What a user can say about a file. Command-line flags and upload fields are made from it."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class ReadOptions(BaseModel):
+    """Each option settles something that a file may leave open."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    label: str | None = Field(
+        default=None, description="The column, or property, that holds the outcome."
+    )
+    id: str | None = Field(
+        default=None, description="The column, or property, that holds each graph's id."
+    )
+    smiles: str | None = Field(default=None, description="The column that holds the SMILES.")
+    format: str | None = Field(
+        default=None, description="The file's format, when its suffix does not say."
+    )
+    decimal: Literal[".", ","] | None = Field(
+        default=None, description="A table's decimal mark, when a number such as 1,234 hides it."
+    )
