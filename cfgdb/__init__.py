@@ -1,5 +1,12 @@
 """A graph database that finds the most similar stored graph with another outcome."""
 
-from cfgdb.errors import Error
+from importlib.metadata import version
 
-__all__ = ["Error"]
+from cfgdb.clients.client import Client, connect
+from cfgdb.clients.result import Result
+from cfgdb.errors import Error
+from cfgdb.results import LoadReport
+
+__version__ = version("cfgdb")
+
+__all__ = ["Client", "Error", "LoadReport", "Result", "__version__", "connect"]

@@ -1,0 +1,200 @@
+"""The `cfgdb` command. Each subcommand imports what it needs, so that --help is quick."""
+
+import json
+import os
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Sequence
+from io import TextIOWrapper
+from pathlib import Path
+from typing import Any
+
+from cfgdb import __version__
+from cfgdb.cfql import split
+from cfgdb.clients.client import Client, connect, is_url, readable, unreadable
+from cfgdb.clients.display import progress_bar, show_report
+from cfgdb.clients.scripts import report_failure, run_script
+from cfgdb.errors import Error
+from cfgdb.formats.options import ReadOptions
+from cfgdb.server.protocol import report_body
+
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    arguments = build_parser().parse_args(argv)
+    try:
+        succeeded = _run(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes stdout as it exits, and would complain of the pipe again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    return 0 if succeeded else 1
+
+
+def _run(arguments: Namespace) -> bool:
+    try:
+        return bool(arguments.run(arguments))
+    except Error as error:
+        report_failure(error, arguments.json)
+        return False
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="cfgdb",
+        description="Find the most similar stored graph with another outcome.",
+        epilog="Start with: cfgdb demo",
+    )
+    parser.add_argument("--version", action="version", version=f"cfgdb {__version__}")
+    parser.set_defaults(json=False)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, run: Callable[[Namespace], bool]) -> ArgumentParser:
+        subparser = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
+        subparser.set_defaults(run=run)
+        return subparser
+
+    demo = command("demo", _demo)
+    _add_data(demo, default="cfgdb-demo", help="the database's folder (default: %(default)s)")
+
+    load = command("load", _load)
+    load.add_argument("file", metavar="FILE", help="a file, or a folder in the TU layout")
+    _add_database(load, "the collection to load into (default: named after the file)")
+    for name, field in ReadOptions.model_fields.items():
+        load.add_argument(f"--{name.replace('_', '-')}", help=field.description)
+    _add_json(load)
+
+    query = command("query", _query)
+    source = query.add_mutually_exclusive_group()
+    source.add_argument("text", nargs="?", metavar="CFQL", help="statements (default: stdin)")
+    source.add_argument("--file", type=Path, help="read the statements from this file")
+    _add_database(query)
+    query.add_argument(
+        "--param",
+        action="append",
+        default=[],
+        type=_parameter,
+        metavar="NAME=JSON",
+        help="the value of $NAME; may be repeated",
+    )
+    _add_json(query)
+
+    _add_database(command("shell", _shell))
+
+    serve = command("serve", _serve)
+    _add_data(serve, required=True, help="the database's folder, created if need be")
+    serve.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
+    serve.add_argument("--port", type=int, default=8470, help="default: %(default)s; 0 is any")
+    return parser
+
+
+def _add_data(parser: ArgumentParser, **details: Any) -> None:
+    parser.add_argument(
+        "--data", type=lambda text: Path(text).expanduser(), metavar="DIR", **details
+    )
+
+
+def _add_database(
+    parser: ArgumentParser, collection: str = "the collection of statements without IN"
+) -> None:
+    default = os.environ.get("CFGDB_DB")
+    parser.add_argument(
+        "--db",
+        default=default,
+        required=not default,
+        metavar="DIR|URL",
+        help="the database's folder or server (default: $CFGDB_DB)",
+    )
+    parser.add_argument("--collection", metavar="NAME", help=collection)
+
+
+def _add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print what HTTP would answer")
+
+
+def _parameter(text: str) -> tuple[str, Any]:
+    name, _, value = text.partition("=")
+    try:
+        return name.removeprefix("$"), json.loads(value)
+    except (ValueError, RecursionError):
+        raise ArgumentTypeError(
+            f"""{text!r:.80} is not NAME=JSON. Write n=3, id='"m1"' or g='{{"smiles": "CCO"}}'."""
+        ) from None
+
+
+def _demo(arguments: Namespace) -> bool:
+    """Load a real series of molecules and show some counterfactuals."""
+    from cfgdb.clients.demo import run_demo
+
+    run_demo(arguments.data)
+    return True
+
+
+def _load(arguments: Namespace) -> bool:
+    """Load a file of graphs or molecules."""
+    given = {name: getattr(arguments, name) for name in ReadOptions.model_fields}
+    options = {name: value for name, value in given.items() if value is not None}
+    path = readable(arguments.file)  # A mistyped name should not leave a new database behind.
+    with connect(arguments.db) as db, progress_bar() as progress:
+        report = db.load(path, arguments.collection, progress=progress, **options)
+    if arguments.json:
+        print(json.dumps(report_body(report)))
+    else:
+        show_report(report)
+    return report.loaded > 0 or not report.rejected
+
+
+def _query(arguments: Namespace) -> bool:
+    """Run CFQL statements, separated by semicolons."""
+    script = _read_script(arguments.file) if arguments.text is None else arguments.text
+    if not split(script):
+        raise Error("invalid_request", "There is no statement to run.")
+    with _connect_existing(arguments.db) as db:
+        return run_script(db, script, arguments.collection, dict(arguments.param), arguments.json)
+
+
+def _shell(arguments: Namespace) -> bool:
+    """Type statements, with history."""
+    from cfgdb.clients.shell import run_shell
+
+    with _connect_existing(arguments.db) as db:
+        if not sys.stdin.isatty():
+            return run_script(db, _read_script(None), arguments.collection)
+        run_shell(db, arguments.collection)
+    return True
+
+
+def _serve(arguments: Namespace) -> bool:
+    """Serve a database over HTTP."""
+    from cfgdb.server.serve import serve
+
+    serve(arguments.data, arguments.host, arguments.port)
+    return True
+
+
+def _read_script(path: Path | None) -> str:
+    if path is None and sys.stdin.isatty():
+        raise Error("invalid_request", "Give a statement or --file, or try cfgdb shell.")
+    try:
+        return (path.read_bytes() if path else sys.stdin.buffer.read()).decode("utf-8-sig")
+    except OSError as fault:
+        raise unreadable(path or Path("stdin"), fault) from None
+    except UnicodeDecodeError:
+        raise Error("invalid_file", f"{path or 'stdin'} is not UTF-8 text.") from None
+
+
+def _connect_existing(target: str) -> Client:
+    """A mistyped folder should be reported, not answered from a new and empty database."""
+    if not is_url(target) and not os.access(Path(target, "data.mdb").expanduser(), os.F_OK):
+        raise Error(
+            "not_found",
+            f"There is no database in {target!r}. Make one with cfgdb load or cfgdb demo, "
+            "or give a server's URL, such as http://localhost:8470.",
+        )
+    return connect(target)

@@ -1,0 +1,48 @@
+"""A statement's answer, as Python programs receive it."""
+
+import reprlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from cfgdb.results import Answer, Row
+
+if TYPE_CHECKING:
+    import pandas
+
+_SHOWN_ROWS = 10
+_brief = reprlib.Repr()
+_brief.maxstring = 80
+_brief.maxlevel = 2
+
+
+@dataclass(frozen=True, repr=False)
+class Result(Answer):
+    """`rows`, each a dict keyed by `columns`, and `stats` on how they were found."""
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        import pandas
+
+        return pandas.DataFrame(self.rows, columns=self.columns)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.rows)
+
+    def __getitem__(self, position: int) -> Row:
+        return self.rows[position]
+
+    def __repr__(self) -> str:
+        lines = [f"Result of {counted(len(self), 'row')}"]
+        for row in self.rows[:_SHOWN_ROWS]:
+            lines.append(", ".join(f"{name}={_brief.repr(value)}" for name, value in row.items()))
+        if len(self) > _SHOWN_ROWS:
+            lines.append(f"… and {len(self) - _SHOWN_ROWS:,} more")
+        lines += [f"note: {note}" for note in self.stats.get("notes", ())]
+        return "\n  ".join(lines)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
