@@ -10,10 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from cfgdb import __version__
-from cfgdb.cfql import split
 from cfgdb.clients.client import Client, connect, is_url, readable, unreadable
-from cfgdb.clients.display import progress_bar, show_report
-from cfgdb.clients.scripts import report_failure, run_script
+from cfgdb.clients.display import progress_bar, report_failure, show_report
 from cfgdb.errors import Error
 from cfgdb.formats.options import ReadOptions
 from cfgdb.server.protocol import report_body
@@ -152,6 +150,9 @@ def _load(arguments: Namespace) -> bool:
 
 def _query(arguments: Namespace) -> bool:
     """Run CFQL statements, separated by semicolons."""
+    from cfgdb.cfql import split
+    from cfgdb.clients.scripts import run_script
+
     script = _read_script(arguments.file) if arguments.text is None else arguments.text
     if not split(script):
         raise Error("invalid_request", "There is no statement to run.")
@@ -161,6 +162,7 @@ def _query(arguments: Namespace) -> bool:
 
 def _shell(arguments: Namespace) -> bool:
     """Type statements, with history."""
+    from cfgdb.clients.scripts import run_script
     from cfgdb.clients.shell import run_shell
 
     with _connect_existing(arguments.db) as db:

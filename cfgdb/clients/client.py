@@ -128,8 +128,6 @@ def readable(given: object) -> Path:
     path = Path(_path_text(given, "load() takes the path of a file or folder")).expanduser()
     try:
         path.stat()
-    except FileNotFoundError:
-        raise Error("not_found", f"There is no file or folder {str(path)!r}.") from None
     except OSError as fault:
         raise unreadable(path, fault) from None
     # A folder such as "." has a name to give its collection only once it is resolved.

@@ -19,6 +19,7 @@ from rich.text import Text
 from cfgdb.clients.result import Result, counted
 from cfgdb.errors import Error
 from cfgdb.results import LoadReport, Progress
+from cfgdb.server.protocol import error_body
 
 MAX_WRAPPED_ROWS = 500
 """rich lays out a few thousand cells a second, so longer answers are only padded."""
@@ -67,7 +68,14 @@ def show_report(report: LoadReport) -> None:
     _show_notes(report.notes)
 
 
-def show_error(error: Error, source: str = "") -> None:
+def report_failure(error: Error, as_json: bool, script: str = "") -> None:
+    if as_json:
+        print(json.dumps(error_body(error)))
+    else:
+        _show_error(error, script)
+
+
+def _show_error(error: Error, source: str) -> None:
     """The message, and the line of `source` that it points at, with a caret under the column."""
     console = Console(stderr=True, soft_wrap=True)
     console.print(Text.assemble(("error: ", "bold red"), literal(str(error))))

@@ -102,7 +102,8 @@ def _as_file(path: Path) -> Iterator[Path]:
     if not path.is_dir():
         yield path
         return
-    members = sorted(member for member in path.rglob("*") if member.is_file())
+    # The readers look no deeper, and skip hidden files, so nothing else need leave this machine.
+    members = sorted(filter(Path.is_file, [*path.glob("[!.]*"), *path.glob("[!.]*/[!.]*")]))
     with TemporaryDirectory(prefix="cfgdb-") as scratch:
         zipped = Path(scratch, f"{path.name}.zip")
         with ZipFile(

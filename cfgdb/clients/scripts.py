@@ -7,9 +7,9 @@ from typing import Any
 
 from cfgdb.cfql.lexer import Lexeme, scan, split
 from cfgdb.clients.client import Client
-from cfgdb.clients.display import progress_bar, show_error, show_result
+from cfgdb.clients.display import progress_bar, report_failure, show_result
 from cfgdb.errors import Error
-from cfgdb.server.protocol import answer_body, error_body
+from cfgdb.server.protocol import answer_body
 
 
 def run_script(
@@ -32,13 +32,6 @@ def run_script(
         else:
             show_result(result, after_another=number > 0)
     return True
-
-
-def report_failure(error: Error, as_json: bool, script: str = "") -> None:
-    if as_json:
-        print(json.dumps(error_body(error)))
-    else:
-        show_error(error, script)
 
 
 def _starts(script: str) -> Iterator[Lexeme]:

@@ -5,7 +5,7 @@ can carry, and a mistake gets the same error whether or not it had a network to 
 """
 
 import math
-from collections.abc import Iterator, Mapping, MappingView, Set
+from collections.abc import Iterator, KeysView, Mapping, Set, ValuesView
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -167,7 +167,7 @@ def _nearest_builtin(value: Any) -> Any:
             return float(value)
         case Mapping():
             return dict(value)
-        case list() | tuple() | range() | Iterator() | MappingView():
+        case list() | tuple() | range() | Iterator() | KeysView() | ValuesView():
             return list(value)
         case Set():
             # A set's own order changes from one process to the next.
