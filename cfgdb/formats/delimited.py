@@ -1,0 +1,67 @@
+"""CSV and TSV: finding the delimiter and the header, and splitting the rows."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+
+from cfgdb.formats import table
+from cfgdb.formats.headers import smiles_likeness
+from cfgdb.formats.source import Input, Source
+from cfgdb.formats.table import Row, Table
+
+_DELIMITERS = "\t;,|"
+_HEADER_WITHIN_LINES = 50
+
+
+def read(file: Input) -> Source:
+    delimiter, header = _find_header(file)
+    rows = partial(_rows_below, file, delimiter, header)
+    # Spreadsheets turn to semicolons in the countries where a comma is the decimal mark.
+    return table.read(file, Table(header.cells, rows, "," if delimiter == ";" else "."))
+
+
+def _find_header(file: Input) -> tuple[str, Row]:
+    """The split that best names a SMILES column: a title above the header is narrower or names
+    none. Counting delimiters, as `csv.Sniffer` does, is misled by titles and decimal commas."""
+    with file.text() as text:
+        head = list(islice(text, _HEADER_WITHIN_LINES))
+    splits: list[tuple[str, Row]] = []
+    for delimiter in _DELIMITERS:
+        with suppress(csv.Error):
+            splits.extend((delimiter, row) for row in _rows(head, delimiter, strict=False))
+    if not splits:
+        raise file.invalid("it has no header row.")
+
+    def merit(split: tuple[str, Row]) -> tuple[int, int, int]:
+        line, cells = split[1]
+        likeness = max(smiles_likeness(cell, file.options.smiles) for cell in cells)
+        width = max(place for place, cell in enumerate(cells) if cell)
+        return likeness, width, -line
+
+    return max(splits, key=merit)
+
+
+def _rows_below(file: Input, delimiter: str, header: Row) -> Iterator[Row]:
+    with file.text() as text:
+        try:
+            # Strictly, or one unclosed quote would swallow every later record in silence.
+            below = islice(text, header.line - 1, None)
+            yield from islice(_rows(below, delimiter, strict=True, start=header.line), 1, None)
+        except csv.Error as failure:
+            raise file.invalid(str(failure)) from None
+
+
+def _rows(lines: Iterable[str], delimiter: str, *, strict: bool, start: int = 1) -> Iterator[Row]:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    line = start
+    try:
+        for cells in reader:
+            if any(stripped := [cell.strip() for cell in cells]):
+                yield Row(line, stripped)
+            line = start + reader.line_num
+    except csv.Error as failure:
+        raise csv.Error(
+            f"the row on line {line} cannot be split ({failure}). Check its quotation marks."
+        ) from None
