@@ -12,7 +12,8 @@ from cfgdb.graph import Value
 MARKS = (".", ",")
 
 _BOOLEANS = {"true": True, "false": False}
-_PLACEHOLDERS = {"na", "n/a", "#n/a", "n.a.", "nan", "null", "none", "-", "–", "—", "?"}
+_FORMULA_ERRORS = {"#n/a", "#div/0!", "#num!", "#value!", "#ref!", "#name?"}
+_PLACEHOLDERS = {"na", "n/a", "n.a.", "nan", "null", "none", "-", "–", "—", "?"} | _FORMULA_ERRORS
 """Absent among numbers or booleans, but ordinary words among text: a compound may be called NA."""
 
 _GROUPING = {".": ",'’ \u00a0\u202f", ",": ".'’ \u00a0\u202f"}

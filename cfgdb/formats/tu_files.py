@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from io import TextIOWrapper
 from itertools import chain
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -78,29 +79,32 @@ class _Parts:
         return f"{self._adjacency.name.removesuffix('A.txt')}{part}.txt"
 
     def lines(self, part: str) -> Iterator[str]:
-        if opener := self._members.get(self._adjacency.with_name(self.name(part))):
+        if opener := self._members.get(self._path(part)):
             with TextIOWrapper(opener(), encoding="utf-8-sig") as text:
                 yield from filter(None, map(str.strip, text))
 
     def indices(self, part: str, width: int) -> Indices:
-        matrix = self._matrix(part, np.int64)
-        if matrix is None:
+        # Read as floats, because `np.savetxt` and MATLAB write node 1 as 1.0e+00.
+        matrix = self._matrix(part)
+        if not len(matrix):
             return np.empty((0, width), np.int64)
-        if matrix.shape[1] != width:
-            raise self._file.invalid(
-                f"{self.name(part)} has {matrix.shape[1]} numbers a line, and should have {width}."
-            )
-        return np.asarray(matrix - 1)
+        whole = (np.abs(matrix) < 2**53) & (matrix == np.rint(matrix))
+        if matrix.shape[1] != width or not whole.all():
+            expected = "one whole number" if width == 1 else f"{width} whole numbers"
+            line = whole.all(axis=1).argmin() + 1
+            raise self._file.invalid(f"line {line} of {self.name(part)} should have {expected}.")
+        return matrix.astype(np.int64) - 1
 
     def attributes(self, part: str, count: int) -> Numbers:
-        matrix = self._matrix(part, np.float64)
-        return np.empty((count, 0)) if matrix is None else self._counted(part, matrix, count)
+        if self._path(part) not in self._members:
+            return np.empty((count, 0))
+        return self._counted(part, self._matrix(part), count)
 
     def labels(self, part: str, count: int) -> Labels:
+        if self._path(part) not in self._members:
+            return np.broadcast_to(np.array(None), count)
         codes: dict[str, int] = {}
         lines = [codes.setdefault(line, len(codes)) for line in self.lines(part)]
-        if not lines:
-            return np.broadcast_to(np.array(None), count)
         return self._counted(part, np.array(list(map(_to_label, codes)), object)[lines], count)
 
     def check_range(self, part: str, indices: Indices, count: int, what: str) -> None:
@@ -111,18 +115,23 @@ class _Parts:
                 f"{indices[tuple(outside[0])] + 1}, but the {what}s run from 1 to {count}."
             )
 
-    def _matrix(self, part: str, dtype: type[np.generic]) -> NDArray[Any] | None:
+    def _path(self, part: str) -> PurePosixPath:
+        return self._adjacency.with_name(self.name(part))
+
+    def _matrix(self, part: str) -> Numbers:
         lines = self.lines(part)
         if (first := next(lines, None)) is None:
-            return None
+            return np.empty((0, 0))
         try:
-            return np.loadtxt(chain([first], lines), dtype, comments=None, delimiter=",", ndmin=2)
+            return np.loadtxt(chain([first], lines), comments=None, delimiter=",", ndmin=2)
         except UnicodeDecodeError:
             raise
         except ValueError as failure:
-            cause = str(failure).partition("; use `usecols`")[0].rstrip(".")
+            # NumPy's row numbers start at 0 or 1 by the error, so count what it left unread.
+            line = sum(1 for _ in self.lines(part)) - sum(1 for _ in lines)
             raise self._file.invalid(
-                f"{self.name(part)} should hold numbers separated by commas: {cause}."
+                f"line {line} of {self.name(part)} should hold numbers separated by commas: "
+                f"{str(failure).partition(' at row')[0]}."
             ) from None
 
     def _counted(self, part: str, rows: NDArray[Any], count: int) -> NDArray[Any]:
