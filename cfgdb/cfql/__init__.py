@@ -7,6 +7,15 @@ Text is cut up in `lexer`, matched against `grammar.lark` in `parser`, and turne
 from cfgdb.cfql.lexer import is_complete, split
 from cfgdb.cfql.parser import parse
 from cfgdb.cfql.printer import quote_name, quote_text, unparse
-from cfgdb.cfql.traversal import walk
+from cfgdb.cfql.traversal import children, walk
 
-__all__ = ["is_complete", "parse", "quote_name", "quote_text", "split", "unparse", "walk"]
+__all__ = [
+    "children",
+    "is_complete",
+    "parse",
+    "quote_name",
+    "quote_text",
+    "split",
+    "unparse",
+    "walk",
+]

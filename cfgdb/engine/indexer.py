@@ -1,0 +1,113 @@
+"""Fitting an index aside from readers and writers, and swapping it in."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cfgdb.control import Control
+from cfgdb.engine.catalog import Catalog
+from cfgdb.engine.collection import Collection, View
+from cfgdb.index.arrays import Counts
+from cfgdb.index.codebook import Codebook
+from cfgdb.index.encoders import Sample
+from cfgdb.index.options import IndexOptions
+from cfgdb.index.snapshot import Index
+
+PLENTY = 4096
+"""The most graphs that a fit samples, and so the size past which refitting gains little."""
+
+_SAMPLE_NODES = 200_000
+_GRAPHS_PER_STEP = 512
+
+
+def wants_fit(collection: Collection) -> bool:
+    descriptor, size = collection.descriptor, len(collection.table)
+    if collection.index is None:
+        return size > 0
+    fitted_on = descriptor.fitted_on
+    return descriptor.automatic_index and fitted_on < PLENTY and size >= 2 * fitted_on
+
+
+class Indexer:
+    def __init__(self, catalog: Catalog, device: str) -> None:
+        self._catalog = catalog
+        self._device = device
+        self._fitting: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def refresh(self, seen: Collection, control: Control) -> None:
+        """Fit the index if it still wants that. While another fit runs, an old index will do."""
+        lock = self._fitting[seen.name]
+        if lock.acquire(blocking=seen.index is None):
+            try:
+                self._fit(seen.name, None, control)
+            finally:
+                lock.release()
+
+    def create(self, name: str, options: IndexOptions, control: Control) -> Collection:
+        with self._fitting[name]:
+            return self._fit(name, options, control)
+
+    def _fit(self, name: str, chosen: IndexOptions | None, control: Control) -> Collection:
+        while True:
+            with self._catalog.read() as view:
+                before = view.collection(name)
+                if chosen is None and not wants_fit(before):
+                    return before
+                options = chosen or before.index_options
+                rows: dict[int, Counts] = {}
+                index = None
+                if len(before.table):
+                    index = Index.empty(self._codebook(view, before, options, control))
+                    index = _encode(view, before, index, rows, control)
+
+            with self._catalog.write() as writer:
+                now = writer.collection(name)
+                if _identity(now) != _identity(before):
+                    continue
+                descriptor = replace(now.descriptor, index_options=options.model_dump())
+                if index is None:
+                    writer.drop_index(replace(descriptor, automatic_index=True))
+                else:
+                    index = _encode(writer, now, index, rows, control)  # The writes since.
+                    descriptor = replace(
+                        descriptor,
+                        index_version=descriptor.index_version + 1,
+                        fitted_on=len(before.table),
+                        automatic_index=descriptor.automatic_index and chosen is None,
+                    )
+                    keys = map(now.table.key, now.table.live_rows)
+                    writer.install(descriptor, index, {key: rows[key] for key in keys})
+                return writer.collection(name)
+
+    def _codebook(
+        self, view: View, collection: Collection, options: IndexOptions, control: Control
+    ) -> Codebook:
+        table = collection.table
+        drawn = np.random.default_rng(options.seed).permutation(table.live_rows)[:PLENTY]
+        nodes = np.cumsum([table.head(row).node_count for row in drawn])
+        sample = drawn[: nodes.searchsorted(_SAMPLE_NODES) + 1]
+        graphs = [view.graph(collection, row) for row in sample]
+        width = collection.descriptor.feature_width
+        return Codebook.fit(Sample(graphs, width), options, self._device, control)
+
+
+def _identity(collection: Collection) -> tuple[int, int]:
+    """What must not change under a fit: which collection it is, and its number of features."""
+    return collection.descriptor.number, collection.descriptor.feature_width
+
+
+def _encode(
+    view: View, collection: Collection, index: Index, rows: dict[int, Counts], control: Control
+) -> Index:
+    """Add to `rows`, by key, the entries of each of the collection's graphs that it lacks."""
+    table = collection.table
+    missing: Sequence[int] = [row for row in table.live_rows.tolist() if table.key(row) not in rows]
+    for start in range(0, len(missing), _GRAPHS_PER_STEP):
+        step = missing[start : start + _GRAPHS_PER_STEP]
+        index, entries = index.encoded([view.structure(collection, row) for row in step])
+        rows.update(zip(map(table.key, step), entries, strict=True))
+        control.report("Indexing", start + len(step), len(missing))
+    return index

@@ -1,0 +1,218 @@
+"""The stages of a search, each run once for each query."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cfgdb.cfql import syntax, unparse
+from cfgdb.engine import columns
+from cfgdb.engine.collection import Collection
+from cfgdb.engine.frames import Frame, Query
+from cfgdb.engine.operators.base import Context, Operator, Target
+from cfgdb.engine.table import StoredField
+from cfgdb.index import bounds, distance, scans
+from cfgdb.index.arrays import Probe
+from cfgdb.index.snapshot import Index
+
+_GAP_TOLERANCE = 1e-9
+"""Relative. In binary, 8.2 − 7.2 falls short of 1."""
+
+
+@dataclass(frozen=True, eq=False)
+class LabelBuckets(Operator[Frame]):
+    """The graphs whose outcome is known and differs from the query's, if that is known."""
+
+    source: Operator[Frame]
+    outcome: StoredField
+    gap: float | None
+
+    def describe(self) -> str:
+        by = "" if self.gap is None else f" by at least {self.gap:g}"
+        return f"{self.outcome.name} differs from the query's{by}"
+
+    def run(self, context: Context) -> Frame:
+        frame = context.pull(self.source)
+        theirs = frame.collection.table.column(self.outcome)
+        own = self.outcome.of(context.searching.query.head)
+        wanted = theirs.known
+        if own is not None:
+            wanted = columns.compare("!=", theirs, columns.Column.of([own])).true
+        if self.gap:
+            wanted &= np.abs(theirs.numbers - own) >= self.gap * (1 - _GAP_TOLERANCE)
+        return frame.where(wanted[frame.rows])
+
+    def why_empty(self, context: Context) -> str:
+        name, own = self.outcome.name, self.outcome.of(context.searching.query.head)
+        if own is None:
+            return f"No stored graph has a value for {name}."
+        by = f" by at least {self.gap:g}" if self.gap else ""
+        return f"No stored graph's {name} differs from {unparse(syntax.Literal(own))}{by}."
+
+
+@dataclass(frozen=True, eq=False)
+class Stage(Operator[Frame]):
+    """An operator that needs the index, and so passes on a frame without rows as it is."""
+
+    source: Operator[Frame]
+
+    def run(self, context: Context) -> Frame:
+        frame, probe = context.pull(self.source), context.searching.probe
+        if probe is None or not len(frame):
+            return frame
+        return self.narrow(context, frame, frame.collection.fitted_index, probe)
+
+    def narrow(self, context: Context, frame: Frame, index: Index, probe: Probe) -> Frame:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class CdiScan(Stage):
+    keep: int
+    window: int | None = None
+    """Scan only this many graphs, those nearest in size: their histograms can differ least."""
+
+    def describe(self) -> str:
+        among = f", among the {self.window:,} nearest in size" if self.window else ""
+        return f"{self.keep:,} nearest concept histograms{among}"
+
+    def narrow(self, context: Context, frame: Frame, index: Index, probe: Probe) -> Frame:
+        rows = frame.rows
+        if self.window and len(rows) > self.window:
+            rows = scans.nearest_in_size(index.bags, probe, rows, self.window)
+        return replace(frame, rows=scans.scan_cdi(index, probe, rows, self.keep))
+
+
+@dataclass(frozen=True, eq=False)
+class CsiScan(Stage):
+    keep: int
+
+    def describe(self) -> str:
+        return f"{self.keep:,} nearest concept means"
+
+    def narrow(self, context: Context, frame: Frame, index: Index, probe: Probe) -> Frame:
+        return replace(frame, rows=scans.scan_csi(index, probe, frame.rows, self.keep))
+
+
+@dataclass(frozen=True, eq=False)
+class Bound(Stage):
+    """Drops the graphs that are provably past the threshold, and gives the rest a lower bound."""
+
+    first_hits: Operator[Frame] | None
+    """Run only for the threshold that it leaves."""
+
+    def describe(self) -> str:
+        return "size gap, then nearest nodes and factors"
+
+    def narrow(self, context: Context, frame: Frame, index: Index, probe: Probe) -> Frame:
+        if self.first_hits:
+            context.pull(self.first_hits)
+        ceiling = distance.with_slack(context.searching.threshold[0])
+        rows, lower = bounds.survivors(index, probe, frame.rows, ceiling)
+        return replace(frame, rows=rows, distances=lower)
+
+
+@dataclass(frozen=True, eq=False)
+class Sinkhorn(Stage):
+    device: str
+
+    def describe(self) -> str:
+        return f"batched in the log domain, device {self.device}"
+
+    def narrow(self, context: Context, frame: Frame, index: Index, probe: Probe) -> Frame:
+        from cfgdb.index.sinkhorn import sinkhorn_bounds  # torch takes seconds to import.
+
+        lower = sinkhorn_bounds(index, probe, frame.rows, self.device, context.control)
+        return replace(frame, distances=lower)
+
+
+@dataclass(frozen=True, eq=False)
+class Rerank(Stage):
+    """Solves Δ exactly, in order of any lower bounds, and keeps the nearest."""
+
+    limit: int | None
+    within: float | None
+    prune: bool = True
+    """Whether a graph may be abandoned once it is past the threshold."""
+
+    def describe(self) -> str:
+        which = "all" if self.limit is None else f"nearest {self.limit:,}"
+        within = "" if self.within is None else f" within {self.within:g}"
+        return f"{which}{within}, by exact Δ{'' if self.prune else ' of every candidate'}"
+
+    def narrow(self, context: Context, frame: Frame, index: Index, probe: Probe) -> Frame:
+        lower = np.zeros(len(frame)) if frame.distances is None else frame.distances
+        order = lower.argsort()
+        rows, everything = frame.rows[order], len(frame) + 1
+        options = index.codebook.options
+        found, solved = distance.nearest(
+            probe,
+            index.vectors,
+            index.bags,
+            options.node_penalties,
+            options.factor_penalties,
+            rows,
+            lower[order],
+            (self.prune and self.limit) or everything,
+            context.searching.threshold if self.prune else np.array([np.inf]),
+            context.control.flag,
+        )
+        context.control.check()
+        context.tally.counts["solved"] += solved
+
+        found = found.round(distance.DECIMALS)
+        kept = np.flatnonzero(found < np.inf if self.within is None else found <= self.within)
+        if self.limit is not None and len(kept) > self.limit:
+            kept = kept[found[kept] <= np.sort(found[kept])[self.limit - 1]]
+        head = frame.collection.table.head
+        ranked = sorted(kept.tolist(), key=lambda at: (found[at], head(rows[at]).id))[: self.limit]
+        return replace(frame, rows=rows[ranked], distances=found[ranked])
+
+
+@dataclass(frozen=True, eq=False)
+class EachQuery(Operator[Frame]):
+    """Encodes the queries, runs the operators below for each, and joins their hits in order."""
+
+    body: Operator[Frame]
+    collection: Collection
+    queries: Sequence[Query]
+    within: float | None
+
+    def describe(self) -> str:
+        given = sum(query.given is not None for query in self.queries)
+        return f"{len(self.queries) - given:,} stored, {given:,} to encode"
+
+    def run(self, context: Context) -> Frame:
+        frames = []
+        for done, (query, probe) in enumerate(zip(self.queries, self._probes(), strict=True), 1):
+            threshold = np.array([np.inf if self.within is None else self.within], np.float64)
+            inner = context.for_target(Target(query, probe, threshold))
+            frames.append(inner.pull(self.body))
+            context.absorb(inner)
+            if not len(frames[-1]):
+                which = f"Query {query.name!r}: " if len(self.queries) > 1 else ""
+                why = inner.empty_because or f"No candidate is within {self.within:g} of the query."
+                context.notes.append(which + why)
+            if len(self.queries) > 1:
+                context.control.report("Searching", done, len(self.queries))
+        if not self.queries:
+            context.notes.append("The batch holds no queries.")
+        hits = [frame for frame in frames if len(frame)]
+        return Frame(
+            context.view,
+            self.collection,
+            np.concatenate([np.empty(0, np.int64), *(frame.rows for frame in hits)]),
+            self.queries,
+            np.repeat(np.arange(len(frames)), [len(frame) for frame in frames]),
+            np.concatenate([np.empty(0), *(np.asarray(frame.distances) for frame in hits)]),
+        )
+
+    def _probes(self) -> Sequence[Probe | None]:
+        index = self.collection.index
+        if index is None or not len(self.collection.table):
+            return [None] * len(self.queries)
+        given = index.probes([query.given.structure for query in self.queries if query.given])
+        return [
+            next(given) if query.given or query.row is None else index.stored_probe(query.row)
+            for query in self.queries
+        ]

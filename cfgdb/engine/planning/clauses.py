@@ -1,0 +1,78 @@
+"""The clauses that several statements share: WHERE, and the fields to return."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from cfgdb.cfql import syntax, unparse, walk
+from cfgdb.engine.expressions import Compiled, Compiler
+from cfgdb.engine.fields import GRAPH_DETAILS, HIT_DETAILS
+from cfgdb.engine.frames import Frame
+from cfgdb.engine.operators.base import Operator
+from cfgdb.engine.operators.relational import Filter, Project
+from cfgdb.engine.scope import Scope
+from cfgdb.engine.table import BUILT_IN
+
+
+def filtered(
+    source: Operator[Frame], where: syntax.Expression | None, scope: Scope
+) -> Operator[Frame]:
+    if where is None:
+        return source
+    # Matching SMARTS parses each molecule, so it sees only the rows that the other terms leave.
+    terms = sorted(
+        _conjuncts(where),
+        key=lambda term: any(isinstance(node, syntax.ContainsSmarts) for node in walk(term)),
+    )
+    return Filter(source, [Compiler(scope).condition(term) for term in terms])
+
+
+def field_output(field: syntax.Field) -> syntax.Output:
+    return syntax.Output(field, unparse(field) if field.in_properties else field.name)
+
+
+def expanded(
+    outputs: syntax.Outputs, scope: Scope, extra: Sequence[str] = ()
+) -> list[syntax.Output]:
+    """The outputs with `*` spelt out: the stored fields, and then `extra`."""
+    taken = {*BUILT_IN, *GRAPH_DETAILS, *(HIT_DETAILS if extra else ()), *extra}
+    properties = scope.collection.descriptor.property_kinds
+    star = [
+        *map(syntax.Field, BUILT_IN),
+        *(syntax.Field(name, in_properties=name in taken) for name in properties),
+        *map(syntax.Field, extra),
+    ]
+    named = {output.name for output in outputs if isinstance(output, syntax.Output)}
+    rest = [output for output in map(field_output, star) if output.name not in named]
+    return [
+        each
+        for output in outputs
+        for each in ([output] if isinstance(output, syntax.Output) else rest)
+    ]
+
+
+def projected(
+    source: Operator[Frame], outputs: Sequence[syntax.Output], scope: Scope, compiler: Compiler
+) -> Project:
+    columns: dict[str, Callable[[Frame], list[Any]]] = {}
+    for output in outputs:
+        if output.name in columns:
+            message = f"{output.name} is listed twice. Rename one of them with AS."
+            raise output.error("invalid_query", message)
+        if detail := scope.detail(output.expression):
+            columns[output.name] = detail.compute
+        else:
+            columns[output.name] = partial(_listed, compiler.compile(output.expression))
+    return Project(source, columns)
+
+
+def _listed(compiled: Compiled, frame: Frame) -> list[Any]:
+    return compiled.evaluate(frame).to_list(len(frame)) if len(frame) else []
+
+
+def _conjuncts(expression: syntax.Expression) -> Iterator[syntax.Expression]:
+    if isinstance(expression, syntax.And):
+        for term in expression.terms:
+            yield from _conjuncts(term)
+    else:
+        yield expression

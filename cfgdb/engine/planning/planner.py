@@ -1,0 +1,123 @@
+"""From any statement to its plan."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import assert_never
+
+from cfgdb.cfql import syntax
+from cfgdb.engine.collection import Collection, View
+from cfgdb.engine.expressions import Compiled, Compiler
+from cfgdb.engine.operators import schema, writes
+from cfgdb.engine.operators.relational import Scan
+from cfgdb.engine.parameters import Parameters
+from cfgdb.engine.planning.clauses import filtered
+from cfgdb.engine.planning.plan import Plan
+from cfgdb.engine.planning.search import plan_search
+from cfgdb.engine.planning.select import plan_select
+from cfgdb.engine.scope import LABEL, Scope, stored_field
+from cfgdb.engine.table import StoredField
+from cfgdb.errors import Error
+from cfgdb.formats.objects import to_graph
+from cfgdb.graph import MoleculeOptions
+from cfgdb.index.options import IndexOptions
+from cfgdb.settings import Settings
+
+WRITES = (
+    syntax.Insert | syntax.Update | syntax.Delete | syntax.CreateCollection | syntax.DropCollection
+)
+"""The statements that run inside a write transaction. CREATE INDEX takes one only to swap."""
+
+
+@dataclass(frozen=True)
+class Planner:
+    view: View
+    parameters: Parameters
+    default_collection: str | None
+    settings: Settings
+
+    def plan(self, command: syntax.Command) -> Plan:
+        match command:
+            case syntax.Search():
+                collection = self._collection(command.collection)
+                return plan_search(command, self.view, collection, self.parameters, self.settings)
+            case syntax.Select():
+                return plan_select(command, self._scope(command.collection))
+            case syntax.Insert():
+                return self._insert(command)
+            case syntax.Update():
+                scope = self._scope(command.collection)
+                rows = filtered(Scan(scope.collection), command.where, scope)
+                return Plan(writes.Update(rows, _assignments(command, scope)), scope.indexed)
+            case syntax.Delete():
+                scope = self._scope(command.collection)
+                rows = filtered(Scan(scope.collection), command.where, scope)
+                return Plan(writes.Delete(rows), scope.indexed)
+            case syntax.CreateCollection(collection=name):
+                if name.text in self.view.collections and not command.if_not_exists:
+                    raise name.error("already_exists", f"The collection {name.text!r} exists.")
+                molecules = self.parameters.options(command.options, MoleculeOptions)
+                return Plan(schema.CreateCollection(name.text, molecules))
+            case syntax.DropCollection(collection=name):
+                if not command.if_exists:
+                    self._collection(name)
+                return Plan(schema.DropCollection(name.text))
+            case syntax.CreateIndex():
+                options = self.parameters.options(command.options, IndexOptions)
+                return Plan(schema.CreateIndex(self._collection(command.collection).name, options))
+            case syntax.ShowCollections():
+                return Plan(schema.ShowCollections())
+            case syntax.ShowIndex():
+                collection = self._collection(command.collection)
+                return Plan(schema.ShowIndex(collection), collection)
+            case _:
+                assert_never(command)
+
+    def _scope(self, name: syntax.Name | None) -> Scope:
+        return Scope(self._collection(name), self.parameters)
+
+    def _collection(self, name: syntax.Name | None) -> Collection:
+        if name is not None:
+            with _located(name):
+                return self.view.collection(name.text)
+        if self.default_collection is not None:
+            return self.view.collection(self.default_collection)
+        names = sorted(self.view.collections)
+        if not names:
+            raise Error("not_found", "There are no collections yet. Load a file or create one.")
+        if len(names) > 1:
+            listed = ", ".join(map(repr, names))
+            raise Error("invalid_query", f"Say which collection with IN. There are {listed}.")
+        return self.view.collection(names[0])
+
+    def _insert(self, insert: syntax.Insert) -> Plan:
+        collection = self._collection(insert.collection)
+        given = self.parameters.raw(insert.graphs)
+        sources = given if isinstance(given, list | tuple) else [given]
+        graphs = []
+        for position, source in enumerate(sources):
+            which = f"${insert.graphs.name}[{position}]: " if len(sources) > 1 else ""
+            with _located(insert.graphs, which):
+                graphs.append(to_graph(source, collection.descriptor.molecules, self.settings))
+        return Plan(writes.Insert(collection.name, graphs, insert.replace))
+
+
+def _assignments(update: syntax.Update, scope: Scope) -> dict[StoredField, Compiled]:
+    assignments = {}
+    for assignment in update.assignments:
+        target, field = assignment.target, stored_field(assignment.target)
+        if not field.is_property and field != LABEL:
+            message = f"SET changes the label and properties. To change {target.name}, use UPSERT."
+            raise target.error("invalid_query", message)
+        if field in assignments:
+            raise target.error("invalid_query", f"{target.name} is set twice.")
+        assignments[field] = Compiler(scope).compile(assignment.value)
+    return assignments
+
+
+@contextmanager
+def _located(node: syntax.Node, prefix: str = "") -> Iterator[None]:
+    try:
+        yield
+    except Error as failure:
+        raise node.error(failure.code, prefix + failure.message) from None

@@ -1,0 +1,188 @@
+"""COUNTERFACTUAL OF and SIMILAR TO, in each of the three modes."""
+
+from dataclasses import replace
+
+from cfgdb.cfql import syntax, unparse, walk
+from cfgdb.engine.collection import Collection, View, check_features
+from cfgdb.engine.expressions import Compiler
+from cfgdb.engine.fields import GRAPH_DETAILS, HIT_DETAILS
+from cfgdb.engine.frames import Frame, Query
+from cfgdb.engine.operators.base import Operator
+from cfgdb.engine.operators.relational import Limit, Scan
+from cfgdb.engine.operators.search import (
+    Bound,
+    CdiScan,
+    CsiScan,
+    EachQuery,
+    LabelBuckets,
+    Rerank,
+    Sinkhorn,
+)
+from cfgdb.engine.parameters import Parameters, checked
+from cfgdb.engine.planning.clauses import expanded, field_output, filtered, projected
+from cfgdb.engine.planning.plan import Plan
+from cfgdb.engine.scope import TEXT, Scope, stored_field
+from cfgdb.errors import Error
+from cfgdb.formats.objects import to_graph
+from cfgdb.settings import Settings
+from cfgdb.storage.records import Head
+
+DEFAULT_LIMIT = 10
+
+# The paper's funnel keeps αM graphs by CDI, and then M by CSI.
+_ALPHA, _LEAST_M = 3, 10
+
+_SIZE_WINDOW = 64
+"""For each hit wanted, how many graphs an exact search looks through for its first threshold."""
+
+
+def plan_search(
+    search: syntax.Search,
+    view: View,
+    collection: Collection,
+    parameters: Parameters,
+    settings: Settings,
+) -> Plan:
+    given, is_batch = _sources(search.source, parameters)
+    queries = [
+        _query(source, position, search.source, view, collection, settings)
+        for position, source in enumerate(given)
+    ]
+    scope = Scope(collection, parameters, queries)
+    within = parameters.amount(search.within, "WITHIN") if search.within else None
+    limit = DEFAULT_LIMIT if within is None else None
+    if search.limit:
+        limit = parameters.count(search.limit, "LIMIT")
+
+    candidates: Operator[Frame] = Scan(collection)
+    if search.outcome:
+        candidates = _buckets(candidates, search.outcome, search.where, scope)
+    candidates = filtered(candidates, search.where, scope)
+    hits = _nearest(candidates, search.mode, limit, within, settings)
+
+    extra = ["query", "distance"] if is_batch else ["distance"]
+    outputs = expanded(search.outputs or _default_outputs(search, is_batch), scope, extra)
+    each = EachQuery(hits, collection, queries, within)
+    notes = [
+        f"The stored graph {query.name!r} has the query's id, so it cannot be a hit."
+        for query in queries
+        if query.given and query.row is not None and not is_batch
+    ]
+    return Plan(
+        projected(each, outputs, scope, Compiler(scope, "hits")),
+        collection,
+        {"mode": search.mode, "exact": search.mode != "funnel"},
+        notes,
+        candidates,
+    )
+
+
+def _nearest(
+    candidates: Operator[Frame],
+    mode: syntax.Mode,
+    limit: int | None,
+    within: float | None,
+    settings: Settings,
+) -> Operator[Frame]:
+    if limit == 0:
+        return Limit(candidates, 0, 0)
+    if mode == "scan":
+        return Rerank(candidates, limit, within, prune=False)
+    shortlist = max(limit or 0, _LEAST_M)
+    if mode == "funnel":
+        funnel = CsiScan(CdiScan(candidates, _ALPHA * shortlist), shortlist)
+        return Rerank(Sinkhorn(funnel, settings.device), limit, within)
+    first_hits = None
+    if limit is not None:
+        by_histogram = CdiScan(candidates, _ALPHA * shortlist, _SIZE_WINDOW * shortlist)
+        first_hits = Rerank(CsiScan(by_histogram, shortlist), limit, within)
+    return Rerank(Bound(candidates, first_hits), limit, within)
+
+
+def _sources(source: syntax.GraphSource, parameters: Parameters) -> tuple[list[object], bool]:
+    """Graph objects and stored ids, and whether they came as a batch."""
+    match source:
+        case syntax.SmilesGraph():
+            return [{"smiles": parameters.text(source.smiles, "SMILES")}], False
+        case syntax.StoredGraph():
+            return [parameters.value(source.id)], False
+        case syntax.Parameter():
+            given = parameters.raw(source)
+            return (list(given), True) if isinstance(given, list | tuple) else ([given], False)
+
+
+def _query(
+    source: object,
+    position: int,
+    written: syntax.GraphSource,
+    view: View,
+    collection: Collection,
+    settings: Settings,
+) -> Query:
+    if isinstance(source, str | int) and not isinstance(source, bool):
+        graph_id = str(
+            checked(source, written) if isinstance(written, syntax.Parameter) else source
+        )
+        row = view.row_of(collection, graph_id)
+        if row is None:
+            message = f"There is no graph {graph_id[:100]!r} in {collection.name!r}."
+            if isinstance(written, syntax.Parameter):
+                message += ' Text is taken as an id; give a molecule as {"smiles": "…"}.'
+            raise written.error("not_found", message)
+        return Query(graph_id, collection.table.head(row), row)
+    try:
+        graph = to_graph(source, collection.descriptor.molecules, settings)
+        if len(collection.table):
+            check_features(graph, collection.descriptor.feature_width, collection.name)
+    except Error as invalid:
+        which = f"Query {position}: " if position else ""
+        raise written.error(invalid.code, which + invalid.message) from None
+    if graph.id is None:
+        return Query(position, Head.of(graph), None, graph)
+    return Query(graph.id, Head.of(graph), view.row_of(collection, graph.id), graph)
+
+
+def _buckets(
+    source: Operator[Frame], outcome: syntax.Outcome, where: syntax.Expression | None, scope: Scope
+) -> LabelBuckets:
+    field, name = outcome.field, unparse(outcome.field)
+    stored = scope.stored(field)
+    gap = scope.parameters.amount(outcome.gap, "BY") if outcome.gap else None
+    theirs, own = scope.kinds(stored), scope.query_kinds(stored)
+    if gap is not None and (theirs == TEXT or "text" in own):
+        raise outcome.error("type_mismatch", f"BY needs a number, and {name} is text.")
+    if theirs and not own <= theirs:
+        raise field.error(
+            "type_mismatch",
+            f"The query's {name} is of the kind {min(own - theirs)!r}, but the stored ones are of "
+            f"the kind {min(theirs)!r}, so it would differ from them all.",
+        )
+
+    mentioned = where is not None and any(
+        isinstance(node, syntax.Field) and not node.of_query and stored_field(node) == stored
+        for node in walk(where)
+    )
+    for query in scope.queries or ():
+        if stored.of(query.head) is None and (gap is not None or not mentioned):
+            which = "The query" if query.head.id is None else f"The query {query.name!r}"
+            raise outcome.error(
+                "invalid_query",
+                f"{which} has no {name} to differ from. Give it one, or say which outcomes you "
+                f"want{' in place of BY' * (gap is not None)}, as in WHERE {name} != "
+                f"{_example(scope, field)}.",
+            )
+    return LabelBuckets(source, stored, gap)
+
+
+def _example(scope: Scope, field: syntax.Field) -> str:
+    table = scope.collection.table
+    values = (stored_field(field).of(table.head(row)) for row in table.live_rows)
+    return unparse(syntax.Literal(next((value for value in values if value is not None), 1)))
+
+
+def _default_outputs(search: syntax.Search, is_batch: bool) -> syntax.Outputs:
+    outcome = search.outcome.field if search.outcome else syntax.Field("label")
+    if outcome.name in {"distance", *GRAPH_DETAILS, *HIT_DETAILS}:
+        outcome = replace(outcome, in_properties=True)
+    fields = [syntax.Field("id"), outcome, syntax.Field("distance")]
+    return tuple(map(field_output, dict.fromkeys([syntax.Field("query")] * is_batch + fields)))

@@ -1,0 +1,1 @@
+"""Node embeddings, concepts, and the distance Δ with its bounds and solvers."""

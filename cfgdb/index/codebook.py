@@ -1,0 +1,102 @@
+"""The fitted part of an index: an encoder and the concepts of its embeddings (Eq. 1 of CF-GDB)."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import faiss
+import numpy as np
+import safetensors.numpy
+
+from cfgdb.control import Control
+from cfgdb.graph import Structure
+from cfgdb.index.arrays import Counts, Vectors, on_grid
+from cfgdb.index.encoders import Encoder, Sample, Weights, chunks, encoder_class
+from cfgdb.index.options import IndexOptions
+
+
+@dataclass(frozen=True)
+class Codebook:
+    options: IndexOptions
+    weights: Weights
+    centroids: Vectors
+
+    @classmethod
+    def fit(
+        cls,
+        sample: Sample,
+        options: IndexOptions,
+        device: str,
+        control: Control,
+    ) -> Self:
+        kind = encoder_class(options.encoder)
+        weights = kind.fit(sample, options, device, control)
+        control.report("Finding concepts", 0, 1)
+        embeddings = np.concatenate(list(_encode(kind(weights), sample.structures)))
+        centroids = _cluster(embeddings, options)
+        control.report("Finding concepts", 1, 1)
+        return cls(options, weights, centroids)
+
+    @classmethod
+    def from_bytes(cls, options: IndexOptions, stored: bytes) -> Self:
+        weights = safetensors.numpy.load(stored)
+        centroids = weights.pop("centroids")
+        return cls(options, weights, centroids)
+
+    def to_bytes(self) -> bytes:
+        return safetensors.numpy.save(self.weights | {"centroids": self.centroids})
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return encoder_class(self.options.encoder)(self.weights)
+
+    def encode(self, structures: Sequence[Structure]) -> Iterator[Vectors]:
+        """The embeddings of all nodes in order, a few graphs at a time."""
+        if structures:  # Or there is no need to import torch.
+            yield from _encode(self._encoder, structures)
+
+    def concepts_of(self, embeddings: Vectors) -> Counts:
+        """The nearest centroid, and the first of equals. On the grid, this arithmetic is exact."""
+        scores = (self.centroids**2).sum(axis=1) - 2 * embeddings @ self.centroids.T
+        concepts: Counts = scores.argmin(axis=1).astype(np.int32)
+        return concepts
+
+
+def as_keys(embeddings: Vectors) -> list[bytes]:
+    """Each embedding as the bytes of its float16 form, which loses nothing."""
+    halves = embeddings.astype("<f2")
+    keys: list[bytes] = halves.view(f"V{2 * halves.shape[1]}").ravel().tolist()
+    return keys
+
+
+def from_keys(keys: Sequence[bytes], width: int) -> Vectors:
+    return np.frombuffer(b"".join(keys), "<f2").reshape(-1, width).astype(np.float32)
+
+
+def _encode(encoder: Encoder, structures: Sequence[Structure]) -> Iterator[Vectors]:
+    return (on_grid(encoder.encode(chunk)) for chunk in chunks(structures))
+
+
+def _cluster(embeddings: Vectors, options: IndexOptions) -> Vectors:
+    """K-means over the distinct embeddings, each weighted by how many nodes have it."""
+    _, first, repeats = np.unique(
+        np.array(as_keys(embeddings)), return_index=True, return_counts=True
+    )
+    distinct = embeddings[first]
+    if len(distinct) <= options.concepts:
+        return distinct
+    # Starting from embeddings drawn by their weight puts centroids where the nodes are.
+    start = np.random.default_rng(options.seed).choice(
+        distinct, options.concepts, replace=False, p=repeats / repeats.sum()
+    )
+    means = faiss.Kmeans(
+        distinct.shape[1],
+        options.concepts,
+        niter=20,
+        seed=options.seed,
+        min_points_per_centroid=1,
+        max_points_per_centroid=1024,
+    )
+    means.train(distinct, weights=repeats.astype(np.float32), init_centroids=start)
+    return on_grid(means.centroids)

@@ -1,0 +1,83 @@
+"""The default encoder: message passing with fixed random weights, which needs no training."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch_geometric.nn import MessagePassing
+
+from cfgdb.control import Control
+from cfgdb.graph import Structure
+from cfgdb.index.arrays import Reals
+from cfgdb.index.encoders import Sample, Weights
+from cfgdb.index.encoders.signals import ANGLES, fit_signals, read_signals
+from cfgdb.index.options import IndexOptions
+
+_DEPTH = 2
+
+_OWN_SCALE, _NEIGHBOUR_SCALE = 1.0, 1.0
+"""How far, in radians, a node's own state and one neighbour's turn its next angles."""
+
+_HUB_DEGREE = 4
+"""Past this degree messages are damped by its root, so a hub with one more neighbour stays near."""
+
+
+class StructuralEncoder:
+    """A node's embedding joins its states at depths 0, 1 and 2, each a vector of unit length.
+
+    A state is ANGLES points on the unit circle. A neighbour's state is rotated by the angles of
+    the edge that it arrives on, which binds the two: a double bond to O and a single bond to N do
+    not add up to a single bond to O and a double bond to N.
+    """
+
+    def __init__(self, weights: Weights) -> None:
+        self._weights = weights
+        self._mixers = torch.tensor(weights["mixers"])
+        self._neighbours = _RotatedSum()
+
+    @classmethod
+    def fit(
+        cls,
+        sample: Sample,
+        options: IndexOptions,
+        device: str,
+        control: Control,
+    ) -> Weights:
+        random = np.random.default_rng(options.seed)
+        # A state has length √ANGLES. Each mixer reads a node's own state, then its neighbours'.
+        scales = np.repeat([_OWN_SCALE, _NEIGHBOUR_SCALE], 2 * ANGLES)[:, None] / np.sqrt(ANGLES)
+        mixers = random.normal(size=(_DEPTH, 4 * ANGLES, ANGLES)) * scales
+        return {"mixers": mixers, **fit_signals(sample, random)}
+
+    @torch.inference_mode()
+    def encode(self, structures: Sequence[Structure]) -> Reals:
+        signals = read_signals(structures, self._weights)
+        degrees = np.bincount(signals.arcs[1], minlength=len(signals.node_angles))
+        damping = torch.from_numpy(np.sqrt(_HUB_DEGREE / np.maximum(degrees, _HUB_DEGREE))[:, None])
+        rotations = torch.from_numpy(np.exp(1j * signals.arc_angles)[signals.arc_kinds])
+        arcs = torch.from_numpy(signals.arcs)
+
+        states = [_on_circle(torch.from_numpy(signals.node_angles))]
+        for mixer in self._mixers:
+            heard = self._neighbours(states[-1], arcs, rotations) * damping
+            states.append(_on_circle(torch.cat([states[-1], heard], dim=1) @ mixer))
+        embeddings: Reals = torch.cat(states, dim=1).numpy() / np.sqrt(ANGLES * len(states))
+        return embeddings
+
+
+class _RotatedSum(MessagePassing):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(aggr="sum")
+
+    def forward(self, state: Tensor, arcs: Tensor, rotations: Tensor) -> Tensor:
+        heard: Tensor = self.propagate(arcs, state=state, rotations=rotations)
+        return heard
+
+    def message(self, state_j: Tensor, rotations: Tensor) -> Tensor:
+        points = torch.view_as_complex(state_j.view(-1, ANGLES, 2))
+        return torch.view_as_real(points * rotations).flatten(1)
+
+
+def _on_circle(angles: Tensor) -> Tensor:
+    return torch.stack([angles.cos(), angles.sin()], dim=2).flatten(1)

@@ -1,0 +1,183 @@
+"""One version of an index: a dictionary of distinct embeddings, and each graph as a bag of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from cfgdb.graph import Structure
+from cfgdb.growing import Growing
+from cfgdb.index.arrays import Bags, Counts, Positions, Probe, Vectors, kernel
+from cfgdb.index.codebook import Codebook, as_keys, from_keys
+
+
+@dataclass(frozen=True)
+class Index:
+    """Immutable for readers. Extending it shares memory with it, and is for one writer only."""
+
+    codebook: Codebook
+    _vectors: Growing
+    _concepts: Growing
+    _bags: tuple[Growing, ...]
+    _entry_of: dict[bytes, int] = field(default_factory=dict)
+
+    @classmethod
+    def empty(cls, codebook: Codebook) -> Self:
+        vectors, concepts = codebook.centroids[:0], np.empty(0, np.int32)
+        bags = _bag(np.zeros(1, np.int64), concepts, vectors, concepts)
+        return cls(
+            codebook, Growing.of(vectors), Growing.of(concepts), tuple(map(Growing.of, bags))
+        )
+
+    @property
+    def vectors(self) -> Vectors:
+        """The dictionary. An entry is a row number in it."""
+        return self._vectors.array
+
+    @property
+    def concepts(self) -> Counts:
+        """The concept of each entry."""
+        return self._concepts.array
+
+    @cached_property
+    def bags(self) -> Bags:
+        return Bags(*(part.array for part in self._bags))
+
+    def with_entries(self, vectors: Vectors, concepts: Counts) -> Self:
+        return replace(
+            self,
+            _vectors=self._vectors.extended(vectors),
+            _concepts=self._concepts.extended(concepts),
+        )
+
+    def encoded(self, structures: Sequence[Structure]) -> tuple[Self, list[Counts]]:
+        """The index with any new embeddings entered, and each graph's entry for each node."""
+        entry_of = self._synchronised_lookup()
+        index, entries = self, list[int]()
+        for embeddings in self.codebook.encode(structures):
+            keys = as_keys(embeddings)
+            new = [key for key in dict.fromkeys(keys) if key not in entry_of]
+            entry_of.update({key: entry for entry, key in enumerate(new, len(entry_of))})
+            vectors = from_keys(new, embeddings.shape[1])
+            index = index.with_entries(vectors, self.codebook.concepts_of(vectors))
+            entries += map(entry_of.__getitem__, keys)
+        stops = np.cumsum([structure.node_count for structure in structures], dtype=np.int64)
+        return index, np.split(np.array(entries, np.int32), stops)[:-1]
+
+    def with_graphs(self, graphs: Sequence[Counts]) -> Self:
+        """The index with more graphs, each given as one entry per node."""
+        if not graphs:
+            return self
+        starts = np.cumsum([0, *map(len, graphs)])
+        added = _bag(starts, np.concatenate(graphs), self.vectors, self.concepts)
+        added = added._replace(starts=added.starts[1:] + self.bags.starts[-1])
+        return replace(
+            self, _bags=tuple(old.extended(new) for old, new in zip(self._bags, added, strict=True))
+        )
+
+    def stored_probe(self, row: int) -> Probe:
+        return _probe(self.bags, row, self.vectors, self.concepts)
+
+    def probes(self, structures: Sequence[Structure]) -> Iterator[Probe]:
+        """Graphs that are not stored. Their embeddings stay out of the dictionary."""
+        sizes = (structure.node_count for structure in structures)
+        for embeddings in self.codebook.encode(structures):
+            while len(embeddings):
+                size = next(sizes)
+                yield self._probe_of(embeddings[:size])
+                embeddings = embeddings[size:]
+
+    def _probe_of(self, embeddings: Vectors) -> Probe:
+        keys = as_keys(embeddings)
+        entry_of = {key: entry for entry, key in enumerate(keys)}
+        entries = np.array([entry_of[key] for key in keys], np.int32)
+        concepts = self.codebook.concepts_of(embeddings)
+        bags = _bag(np.array([0, len(keys)]), entries, embeddings, concepts)
+        return _probe(bags, 0, embeddings, concepts)
+
+    def _synchronised_lookup(self) -> dict[bytes, int]:
+        """Versions share one lookup, which is ahead after a failed write and empty on opening."""
+        entry_of = self._entry_of
+        while len(entry_of) > len(self.vectors):
+            entry_of.popitem()
+        missing = as_keys(self.vectors[len(entry_of) :])
+        entry_of.update({key: entry for entry, key in enumerate(missing, len(entry_of))})
+        return entry_of
+
+
+def _probe(bags: Bags, row: int, vectors: Vectors, concepts: Counts) -> Probe:
+    items = slice(bags.starts[row], bags.starts[row + 1])
+    entries = bags.entries[items]
+    return Probe(
+        vectors[entries],
+        concepts[entries],
+        bags.counts[items],
+        bags.factors[items],
+        bags.shares[items],
+        bags.spreads[items],
+        int(bags.node_counts[row]),
+        int(bags.factor_counts[row]),
+    )
+
+
+def _bag(starts: Positions, nodes: Counts, vectors: Vectors, concepts: Counts) -> Bags:
+    """Bags for the graphs whose nodes have the entries `nodes[starts[g]:starts[g + 1]]`."""
+    return Bags(*_group(starts, nodes, vectors, concepts))
+
+
+@kernel
+def _group(
+    starts: Positions, nodes: Counts, vectors: Vectors, concepts: Counts
+) -> tuple[Positions, Counts, Counts, Counts, Vectors, Vectors, Counts, Counts]:
+    item_starts = np.zeros(len(starts), np.int64)
+    entries, counts, factors = np.zeros_like(nodes), np.zeros_like(nodes), np.zeros_like(nodes)
+    shares, spreads = np.zeros(len(nodes), np.float32), np.zeros(len(nodes), np.float32)
+    factor_counts = np.zeros(len(starts) - 1, np.int32)
+    item = -1
+    for graph in range(len(starts) - 1):
+        own = nodes[starts[graph] : starts[graph + 1]]
+        own = own[np.argsort((concepts[own].astype(np.int64) << 32) + own)]
+        first = item + 1
+        for node, entry in enumerate(own):
+            if node == 0 or entry != own[node - 1]:
+                item += 1
+                entries[item], factors[item] = entry, factor_counts[graph]
+            counts[item] += 1
+            if node + 1 == len(own) or concepts[own[node + 1]] != concepts[entry]:
+                factor = slice(first, item + 1)
+                spreads[factor] = _weigh(entries[factor], counts[factor], vectors, shares[factor])
+                factor_counts[graph] += 1
+                first = item + 1
+        item_starts[graph + 1] = item + 1
+    items = slice(0, item + 1)
+    return (
+        item_starts,
+        entries[items],
+        counts[items],
+        factors[items],
+        shares[items],
+        spreads[items],
+        (starts[1:] - starts[:-1]).astype(np.int32),
+        factor_counts,
+    )
+
+
+@kernel
+def _weigh(entries: Counts, counts: Counts, vectors: Vectors, shares: Vectors) -> float:
+    """Fill in the shares of one factor's items, and return its spread: E|x|² − |Ex|²."""
+    size = counts.sum()
+    for item in range(len(entries)):
+        shares[item] = counts[item] / size
+    if len(entries) == 1:
+        return 0.0
+    mean, squares = np.zeros(vectors.shape[1]), 0.0
+    for item, entry in enumerate(entries):
+        share = counts[item] / size
+        for axis in range(len(mean)):
+            mean[axis] += share * vectors[entry, axis]
+            squares += share * vectors[entry, axis] * vectors[entry, axis]
+    for coordinate in mean:
+        squares -= coordinate * coordinate
+    return squares

@@ -1,0 +1,1 @@
+"""Everything on disk, in one LMDB environment. docs/architecture.md gives the format."""

@@ -1,0 +1,147 @@
+"""Typed reads and writes of one LMDB transaction."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from struct import Struct
+from typing import Any
+
+import lmdb
+import numpy as np
+from numpy.typing import NDArray
+
+from cfgdb.graph import MAX_ID_BYTES, Graph, Structure
+from cfgdb.storage import records
+from cfgdb.storage.records import Descriptor, Head
+
+_INDEX_TABLES = ("entries", "index_rows")
+_COLLECTION_TABLES = ("heads", "structures", "ids", "models", *_INDEX_TABLES)
+TABLES = ("meta", "collections", *_COLLECTION_TABLES)
+
+# Big-endian, so that a collection's rows are adjacent and in the order that they were written.
+_PREFIX, _ROW = Struct(">I"), Struct(">IQ")
+_CONCEPT = Struct("<H")
+
+
+class Transaction:
+    """In every method, `collection` is a descriptor's number and `key` a graph's row key."""
+
+    def __init__(self, raw: lmdb.Transaction, tables: Mapping[str, Any]) -> None:
+        self._raw = raw
+        self._tables = tables
+
+    def counter(self, name: str) -> int:
+        return int(self._get("meta", name.encode()) or 0)
+
+    def set_counter(self, name: str, value: int) -> None:
+        self._put("meta", name.encode(), b"%d" % value)
+
+    def increment(self, name: str) -> int:
+        value = self.counter(name) + 1
+        self.set_counter(name, value)
+        return value
+
+    # Collections
+
+    def descriptors(self) -> list[Descriptor]:
+        return [records.unpack_descriptor(stored) for _, stored in self._scan("collections", b"")]
+
+    def put_descriptor(self, descriptor: Descriptor) -> None:
+        self._put("collections", descriptor.name.encode(), records.pack_descriptor(descriptor))
+
+    def drop(self, descriptor: Descriptor) -> None:
+        self._raw.delete(descriptor.name.encode(), db=self._tables["collections"])
+        self._clear(_COLLECTION_TABLES, descriptor.number)
+
+    # Graphs
+
+    def heads(self, collection: int) -> Iterator[tuple[int, Head]]:
+        for key, stored in self._scan("heads", _PREFIX.pack(collection)):
+            yield _ROW.unpack(key)[1], records.unpack_head(stored)
+
+    def structure(self, collection: int, key: int) -> Structure:
+        return records.unpack_structure(self._require("structures", _ROW.pack(collection, key)))
+
+    def key_of(self, collection: int, graph_id: str) -> int | None:
+        if len(graph_id.encode()) > MAX_ID_BYTES:
+            return None
+        stored = self._get("ids", _named(collection, graph_id))
+        return None if stored is None else int(stored)
+
+    def put_graph(self, collection: int, key: int, graph: Graph) -> Head:
+        assert graph.id is not None
+        head = Head.of(graph)
+        self.put_head(collection, key, head)
+        self._put("structures", _ROW.pack(collection, key), records.pack_structure(graph.structure))
+        self._put("ids", _named(collection, graph.id), b"%d" % key)
+        return head
+
+    def put_head(self, collection: int, key: int, head: Head) -> None:
+        self._put("heads", _ROW.pack(collection, key), records.pack(head))
+
+    def delete_graph(self, collection: int, key: int, graph_id: str) -> None:
+        for table in ("heads", "structures", "index_rows"):
+            self._raw.delete(_ROW.pack(collection, key), db=self._tables[table])
+        self._raw.delete(_named(collection, graph_id), db=self._tables["ids"])
+
+    # Models and the index
+
+    def model(self, collection: int, name: str) -> bytes | None:
+        return self._get("models", _named(collection, name))
+
+    def put_model(self, collection: int, name: str, safetensors: bytes) -> None:
+        self._put("models", _named(collection, name), safetensors)
+
+    def entries(self, collection: int, width: int) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
+        """The dictionary: each distinct embedding, and its concept."""
+        stored = b"".join(value for _, value in self._scan("entries", _PREFIX.pack(collection)))
+        entries = np.frombuffer(stored, [("concept", "<u2"), ("vector", "<f2", (width,))])
+        return entries["vector"].astype(np.float32), entries["concept"].astype(np.int32)
+
+    def put_entries(
+        self, collection: int, first: int, vectors: NDArray[np.float32], concepts: NDArray[np.int32]
+    ) -> None:
+        for entry, (vector, concept) in enumerate(zip(vectors, concepts, strict=True), first):
+            stored = _CONCEPT.pack(concept) + vector.astype("<f2").tobytes()
+            self._put("entries", _ROW.pack(collection, entry), stored)
+
+    def index_row(self, collection: int, key: int) -> NDArray[np.int32]:
+        """The dictionary entry of each of a graph's nodes."""
+        return np.frombuffer(self._require("index_rows", _ROW.pack(collection, key)), "<i4")
+
+    def put_index_row(self, collection: int, key: int, entries: NDArray[np.int32]) -> None:
+        self._put("index_rows", _ROW.pack(collection, key), entries.astype("<i4").tobytes())
+
+    def clear_index(self, collection: int) -> None:
+        self._clear(_INDEX_TABLES, collection)
+
+    def _get(self, table: str, key: bytes) -> bytes | None:
+        stored: bytes | None = self._raw.get(key, db=self._tables[table])
+        return stored
+
+    def _require(self, table: str, key: bytes) -> bytes:
+        stored = self._get(table, key)
+        if stored is None:
+            raise lmdb.CorruptedError(f"a graph is missing from the table {table!r}")
+        return stored
+
+    def _put(self, table: str, key: bytes, value: bytes) -> None:
+        self._raw.put(key, value, db=self._tables[table])
+
+    def _scan(self, table: str, prefix: bytes) -> Iterator[tuple[bytes, bytes]]:
+        cursor = self._raw.cursor(self._tables[table])
+        if cursor.set_range(prefix):
+            for key, value in cursor:
+                if not key.startswith(prefix):
+                    break
+                yield key, value
+
+    def _clear(self, tables: Iterable[str], collection: int) -> None:
+        prefix = _PREFIX.pack(collection)
+        for table in tables:
+            cursor = self._raw.cursor(self._tables[table])
+            cursor.set_range(prefix)
+            while cursor.key().startswith(prefix):
+                cursor.delete()
+
+
+def _named(collection: int, name: str) -> bytes:
+    return _PREFIX.pack(collection) + name.encode()
