@@ -115,7 +115,8 @@ def _replace_largest(heap: Reals, value: float) -> None:
     if value >= heap[0]:
         return
     parent = 0
-    while (child := 2 * parent + 1) < len(heap):
+    while 2 * parent + 1 < len(heap):
+        child = 2 * parent + 1
         if child + 1 < len(heap) and heap[child + 1] > heap[child]:
             child += 1
         if heap[child] <= value:
