@@ -5,8 +5,9 @@ Stored text is never trusted to be harmless: it reaches rich only through `liter
 
 import json
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from types import NoneType
 from typing import Any
 
 from rich import box
@@ -133,22 +134,28 @@ def _show_rows(result: Result) -> None:
     terminal = sys.stdout.isatty()
     console = Console(width=None if terminal else UNWRAPPED_WIDTH)
     header = [printable(name) for name in result.columns]
-    cells = [[_cell(row.get(name), terminal) for name in result.columns] for row in result]
+    columns = [[row.get(name) for row in result] for name in result.columns]
+    cells = list(zip(*(_column(values, terminal) for values in columns), strict=True))
     widths = [max(map(cell_len, column)) for column in zip(header, *cells, strict=True)]
-    numeric = [
-        all(type(row.get(name)) in (int, float, type(None)) for row in result)
-        for name in result.columns
-    ]
+    numeric = [set(map(type, values)) - {NoneType} <= {int, float} for values in columns]
     width = sum(widths) + 2 * (len(widths) - 1)
-    is_plan = any(cell[:1] in ("└", "├") for line in cells for cell in line)
     if len(cells) == 1 and len(header) > 1 and width > (console.width if terminal else 120):
         console.print(_vertical(header, cells[0]))
-    elif width <= console.width or is_plan or len(cells) > MAX_WRAPPED_ROWS:
+    elif width <= console.width or len(cells) > MAX_WRAPPED_ROWS:
         say(_padded(header, widths, numeric), "bold")
         say("─" * min(width, console.width), "dim")
         print("\n".join(_padded(line, widths, numeric) for line in cells), flush=True)
     else:
         console.print(_wrapped(header, cells, numeric))
+
+
+def _column(values: list[Any], terminal: bool) -> list[str]:
+    cells = [_cell(value, terminal) for value in values]
+    if set(map(type, values)) - {NoneType} == {float} and not any("e" in cell for cell in cells):
+        # Trailing zeros line the points up, and round nothing.
+        places = max(len(cell.partition(".")[2]) for cell in cells)
+        return [cell and cell.ljust(cell.find(".") + 1 + places, "0") for cell in cells]
+    return cells
 
 
 def _cell(value: Any, terminal: bool) -> str:
@@ -160,7 +167,7 @@ def _cell(value: Any, terminal: bool) -> str:
     return printable(text)
 
 
-def _padded(line: list[str], widths: list[int], numeric: list[bool]) -> str:
+def _padded(line: Sequence[str], widths: list[int], numeric: list[bool]) -> str:
     padded = []
     for cell, width, is_number in zip(line, widths, numeric, strict=True):
         gap = " " * (width - cell_len(cell))
@@ -168,7 +175,7 @@ def _padded(line: list[str], widths: list[int], numeric: list[bool]) -> str:
     return "  ".join(padded).rstrip()
 
 
-def _vertical(header: list[str], line: list[str]) -> Table:
+def _vertical(header: list[str], line: Sequence[str]) -> Table:
     table = Table.grid(padding=(0, 2))
     table.add_column(style="bold", overflow="fold")
     table.add_column(overflow="fold")
@@ -177,10 +184,15 @@ def _vertical(header: list[str], line: list[str]) -> Table:
     return table
 
 
-def _wrapped(header: list[str], cells: list[list[str]], numeric: list[bool]) -> Table:
+def _wrapped(header: list[str], cells: Sequence[Sequence[str]], numeric: list[bool]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
     for name, is_number in zip(header, numeric, strict=True):
-        table.add_column(literal(name), justify="right" if is_number else "left", overflow="fold")
+        table.add_column(
+            literal(name),
+            justify="right" if is_number else "left",
+            overflow="fold",
+            no_wrap=name == "operator",  # A plan's tree would fall apart.
+        )
     for line in cells:
         table.add_row(*map(literal, line))
     return table
