@@ -32,6 +32,9 @@ ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "%": lambda left, right: abs(left) % abs(right) * (1 - 2 * (left < 0)),
 }
 
+_MAX_DEPTH = 16
+"""Lazy values recurse through their operands, so a longer chain is worked out at once."""
+
 
 def kind_of(value: Value) -> str:
     """Booleans count as the numbers 1 and 0."""
@@ -45,9 +48,12 @@ def objects(values: Iterable[object]) -> Objects:
 class Column:
     """Values as floats for speed, and as themselves only when asked. One value broadcasts."""
 
-    def __init__(self, numbers: Reals, known: Mask, values: Callable[[], Objects]) -> None:
+    def __init__(
+        self, numbers: Reals, known: Mask, values: Callable[[], Objects], depth: int = 0
+    ) -> None:
         self.numbers = numbers  # NaN for text and for missing values.
         self.known = known
+        self.depth = depth  # How many calculations the values wait on.
         self._values = values
 
     @classmethod
@@ -75,6 +81,15 @@ class Column:
         false: Mask = self.numbers == 0
         return false
 
+    @property
+    def text(self) -> Mask:
+        return self.known & np.isnan(self.numbers)
+
+    @property
+    def rounded(self) -> Mask:
+        """Where `numbers` may be off: an integer past 2^53 shares its float with others."""
+        return np.abs(self.numbers) >= 2**53
+
     def take(self, positions: Positions) -> "Column":
         return Column(
             self.numbers[positions], self.known[positions], lambda: self.values[positions]
@@ -94,15 +109,14 @@ def compare(symbol: str, left: Column, right: Column) -> Column:
     """Where a field holds both kinds, text and a number are unequal and have no order."""
     test = COMPARISONS[symbol]
     truth, known = test(left.numbers, right.numbers), left.known & right.known
-    # Text has no float, and an integer past 2^53 shares its float with others.
-    inexact = known & ~((np.abs(left.numbers) < 2**53) & (np.abs(right.numbers) < 2**53))
+    inexact = left.text | right.text | left.rounded | right.rounded
     if inexact.any():
-        alike = np.isnan(left.numbers) == np.isnan(right.numbers)
+        alike = known & (left.text == right.text)
         exactly = inexact & alike
         lefts, rights = np.broadcast_arrays(left.values, right.values)
         truth[exactly] = test(lefts[exactly], rights[exactly])
         if symbol not in ("=", "!="):
-            known = known & alike
+            known = alike
     return Column.of_truth(truth, known)
 
 
@@ -119,11 +133,14 @@ def calculate(function: Callable[..., Any], *operands: Column) -> Column:
         results[known] = objects(map(storable, map(function, *given)))
         return results
 
-    return Column(np.where(known, numbers, np.nan), known, values)
+    depth = 1 + max(operand.depth for operand in operands)
+    if depth > _MAX_DEPTH or any(operand.rounded.any() for operand in operands):
+        return Column.of(values().tolist())
+    return Column(np.where(known, numbers, np.nan), known, values, depth)
 
 
 def storable(number: int | float) -> int | float:
-    return number if abs(number) < 2**63 else float(number)
+    return number if -(2**63) <= number < 2**63 else float(number)
 
 
 def negate(column: Column) -> Column:
@@ -141,12 +158,14 @@ def disjoin(left: Column, right: Column) -> Column:
 
 
 def among(column: Column, choices: Collection[Value]) -> Column:
+    if not choices:  # Not even a missing value could be among them.
+        return Column.of([False])
     found = np.fromiter(map(choices.__contains__, column.values), np.bool_) & column.known
     return Column.of_truth(found, found if None in choices else column.known)
 
 
 def matches(column: Column, test: Callable[[str], bool]) -> Column:
-    is_text = column.known & np.isnan(column.numbers)
+    is_text = column.text
     truth = np.zeros(len(is_text), np.bool_)
     truth[is_text] = [test(text) for text in column.values[is_text]]
     return Column.of_truth(truth, is_text)

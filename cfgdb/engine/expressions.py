@@ -104,10 +104,8 @@ class Compiler:
 
         def evaluate(frame: Frame) -> Column:
             result = first.evaluate(frame)
-            for step, (function, term) in enumerate(rest, 1):
+            for function, term in rest:
                 result = columns.calculate(function, result, term.evaluate(frame))
-                if step % 16 == 0:  # Or a long sum would be a chain of as many lazy columns.
-                    result = Column.of(result.values.tolist())
             return result
 
         return Compiled(node, NUMBER, evaluate)

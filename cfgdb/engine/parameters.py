@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from cfgdb.cfql import syntax, unparse
 from cfgdb.errors import suggest
-from cfgdb.formats.objects import to_value
+from cfgdb.formats.values import to_value
 from cfgdb.graph import Value
 
 _Options = TypeVar("_Options")

@@ -54,7 +54,7 @@ class Filter(Operator[Frame]):
         return frame
 
     def why_empty(self, context: Context) -> str:
-        return f"None of the {len(context.pull(self.source)):,} possible graphs passes WHERE."
+        return f"No graph passes WHERE, of {len(context.pull(self.source)):,} tried."
 
 
 def _total(values: list[Value]) -> Value:

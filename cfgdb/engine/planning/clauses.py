@@ -1,6 +1,7 @@
 """The clauses that several statements share: WHERE, and the fields to return."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -12,6 +13,7 @@ from cfgdb.engine.operators.base import Operator
 from cfgdb.engine.operators.relational import Filter, Project
 from cfgdb.engine.scope import Scope
 from cfgdb.engine.table import BUILT_IN
+from cfgdb.errors import Error
 
 
 def filtered(
@@ -64,6 +66,15 @@ def projected(
         else:
             columns[output.name] = partial(_listed, compiler.compile(output.expression))
     return Project(source, columns)
+
+
+@contextmanager
+def located(node: syntax.Node, prefix: str = "") -> Iterator[None]:
+    """Give an error from outside the planner the position of the clause that caused it."""
+    try:
+        yield
+    except Error as failure:
+        raise node.error(failure.code, prefix + failure.message) from None
 
 
 def _listed(compiled: Compiled, frame: Frame) -> list[Any]:

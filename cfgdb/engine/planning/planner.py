@@ -1,7 +1,5 @@
 """From any statement to its plan."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import assert_never
 
@@ -11,7 +9,7 @@ from cfgdb.engine.expressions import Compiled, Compiler
 from cfgdb.engine.operators import schema, writes
 from cfgdb.engine.operators.relational import Scan
 from cfgdb.engine.parameters import Parameters
-from cfgdb.engine.planning.clauses import filtered
+from cfgdb.engine.planning.clauses import filtered, located
 from cfgdb.engine.planning.plan import Plan
 from cfgdb.engine.planning.search import plan_search
 from cfgdb.engine.planning.select import plan_select
@@ -78,7 +76,7 @@ class Planner:
 
     def _collection(self, name: syntax.Name | None) -> Collection:
         if name is not None:
-            with _located(name):
+            with located(name):
                 return self.view.collection(name.text)
         if self.default_collection is not None:
             return self.view.collection(self.default_collection)
@@ -97,7 +95,7 @@ class Planner:
         graphs = []
         for position, source in enumerate(sources):
             which = f"${insert.graphs.name}[{position}]: " if len(sources) > 1 else ""
-            with _located(insert.graphs, which):
+            with located(insert.graphs, which):
                 graphs.append(to_graph(source, collection.descriptor.molecules, self.settings))
         return Plan(writes.Insert(collection.name, graphs, insert.replace))
 
@@ -113,11 +111,3 @@ def _assignments(update: syntax.Update, scope: Scope) -> dict[StoredField, Compi
             raise target.error("invalid_query", f"{target.name} is set twice.")
         assignments[field] = Compiler(scope).compile(assignment.value)
     return assignments
-
-
-@contextmanager
-def _located(node: syntax.Node, prefix: str = "") -> Iterator[None]:
-    try:
-        yield
-    except Error as failure:
-        raise node.error(failure.code, prefix + failure.message) from None

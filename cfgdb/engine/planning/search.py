@@ -19,7 +19,7 @@ from cfgdb.engine.operators.search import (
     Sinkhorn,
 )
 from cfgdb.engine.parameters import Parameters, checked
-from cfgdb.engine.planning.clauses import expanded, field_output, filtered, projected
+from cfgdb.engine.planning.clauses import expanded, field_output, filtered, located, projected
 from cfgdb.engine.planning.plan import Plan
 from cfgdb.engine.scope import TEXT, Scope, stored_field
 from cfgdb.errors import Error
@@ -44,10 +44,10 @@ def plan_search(
     settings: Settings,
 ) -> Plan:
     given, is_batch = _sources(search.source, parameters)
-    queries = [
-        _query(source, position, search.source, view, collection, settings)
-        for position, source in enumerate(given)
-    ]
+    queries = []
+    for position, source in enumerate(given):
+        with located(search.source, f"Query {position}: " if is_batch else ""):
+            queries.append(_query(source, position, search.source, view, collection, settings))
     scope = Scope(collection, parameters, queries)
     within = parameters.amount(search.within, "WITHIN") if search.within else None
     limit = DEFAULT_LIMIT if within is None else None
@@ -128,15 +128,11 @@ def _query(
             message = f"There is no graph {graph_id[:100]!r} in {collection.name!r}."
             if isinstance(written, syntax.Parameter):
                 message += ' Text is taken as an id; give a molecule as {"smiles": "…"}.'
-            raise written.error("not_found", message)
+            raise Error("not_found", message)
         return Query(graph_id, collection.table.head(row), row)
-    try:
-        graph = to_graph(source, collection.descriptor.molecules, settings)
-        if len(collection.table):
-            check_features(graph, collection.descriptor.feature_width, collection.name)
-    except Error as invalid:
-        which = f"Query {position}: " if position else ""
-        raise written.error(invalid.code, which + invalid.message) from None
+    graph = to_graph(source, collection.descriptor.molecules, settings)
+    if len(collection.table):
+        check_features(graph, collection.descriptor.feature_width, collection.name)
     if graph.id is None:
         return Query(position, Head.of(graph), None, graph)
     return Query(graph.id, Head.of(graph), view.row_of(collection, graph.id), graph)
@@ -152,10 +148,11 @@ def _buckets(
     if gap is not None and (theirs == TEXT or "text" in own):
         raise outcome.error("type_mismatch", f"BY needs a number, and {name} is text.")
     if theirs and not own <= theirs:
+        given, held = ("a number", "text") if theirs == TEXT else ("text", "numbers")
         raise field.error(
             "type_mismatch",
-            f"The query's {name} is of the kind {min(own - theirs)!r}, but the stored ones are of "
-            f"the kind {min(theirs)!r}, so it would differ from them all.",
+            f"The query's {name} is {given}, but the stored ones are {held}, so it would differ "
+            "from them all.",
         )
 
     mentioned = where is not None and any(
