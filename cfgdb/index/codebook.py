@@ -11,9 +11,10 @@ import safetensors.numpy
 
 from cfgdb.control import Control
 from cfgdb.graph import Structure
-from cfgdb.index.arrays import Counts, Vectors, on_grid
+from cfgdb.index.arrays import Counts, Vectors, kernel, on_grid
 from cfgdb.index.encoders import Encoder, Sample, Weights, chunks, encoder_class
 from cfgdb.index.options import IndexOptions
+from cfgdb.index.threads import one_thread
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,7 @@ class Codebook:
 
     def concepts_of(self, embeddings: Vectors) -> Counts:
         """The nearest centroid, and the first of equals. On the grid, this arithmetic is exact."""
-        scores = (self.centroids**2).sum(axis=1) - 2 * embeddings @ self.centroids.T
-        concepts: Counts = scores.argmin(axis=1).astype(np.int32)
-        return concepts
+        return _nearest_centroids(embeddings, self.centroids)
 
 
 def as_keys(embeddings: Vectors) -> list[bytes]:
@@ -74,10 +73,26 @@ def from_keys(keys: Sequence[bytes], width: int) -> Vectors:
     return np.frombuffer(b"".join(keys), "<f2").reshape(-1, width).astype(np.float32)
 
 
+@kernel
+def _nearest_centroids(embeddings: Vectors, centroids: Vectors) -> Counts:
+    concepts = np.empty(len(embeddings), np.int32)
+    distances = np.empty(len(centroids), np.float32)
+    for node in range(len(embeddings)):
+        for concept in range(len(centroids)):
+            distance = np.float32(0)
+            for axis in range(centroids.shape[1]):
+                gap = embeddings[node, axis] - centroids[concept, axis]
+                distance += gap * gap
+            distances[concept] = distance
+        concepts[node] = distances.argmin()
+    return concepts
+
+
 def _encode(encoder: Encoder, structures: Sequence[Structure]) -> Iterator[Vectors]:
     return (on_grid(encoder.encode(chunk)) for chunk in chunks(structures))
 
 
+@one_thread(faiss.omp_get_max_threads, faiss.omp_set_num_threads)
 def _cluster(embeddings: Vectors, options: IndexOptions) -> Vectors:
     """K-means over the distinct embeddings, each weighted by how many nodes have it."""
     _, first, repeats = np.unique(

@@ -9,6 +9,7 @@ import numpy as np
 
 from cfgdb.index.arrays import Bags, Counts, Flag, Positions, Probe, Vectors, kernel
 from cfgdb.index.snapshot import Index
+from cfgdb.index.threads import one_thread
 
 
 def scan_cdi(index: Index, probe: Probe, rows: Positions, keep: int) -> Positions:
@@ -36,6 +37,7 @@ def nearest_in_size(bags: Bags, probe: Probe, rows: Positions, keep: int) -> Pos
     return nearest
 
 
+@one_thread(faiss.omp_get_max_threads, faiss.omp_set_num_threads)
 def _nearest(query: Vectors, stored: Vectors, metric: int, rows: Positions, keep: int) -> Positions:
     _, found = faiss.knn(query, stored, keep, metric)
     chosen: Positions = rows[np.sort(found[0])]

@@ -11,6 +11,7 @@ from cfgdb.index.arrays import Positions, Probe, Reals
 from cfgdb.index.device import choose_device
 from cfgdb.index.distance import pose_pair
 from cfgdb.index.snapshot import Index
+from cfgdb.index.threads import one_thread
 from cfgdb.index.transport import Problem
 
 # Section 6.1 of the paper.
@@ -39,6 +40,7 @@ def sinkhorn_bounds(
 
 
 @torch.inference_mode()
+@one_thread(torch.get_num_threads, torch.set_num_threads)
 def dual_values(problems: Sequence[Problem], device: torch.device, control: Control) -> Reals:
     """A lower bound on each problem's optimum, from Sinkhorn's potentials.
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -26,7 +26,7 @@ class Index:
     @classmethod
     def empty(cls, codebook: Codebook) -> Self:
         vectors, concepts = codebook.centroids[:0], np.empty(0, np.int32)
-        bags = _bag(np.zeros(1, np.int64), concepts, vectors, concepts)
+        bags: Sequence[Any] = _bag(np.zeros(1, np.int64), concepts, vectors, concepts)
         return cls(
             codebook, Growing.of(vectors), Growing.of(concepts), tuple(map(Growing.of, bags))
         )
@@ -72,9 +72,9 @@ class Index:
             return self
         starts = np.cumsum([0, *map(len, graphs)])
         added = _bag(starts, np.concatenate(graphs), self.vectors, self.concepts)
-        added = added._replace(starts=added.starts[1:] + self.bags.starts[-1])
+        parts: Sequence[Any] = added._replace(starts=added.starts[1:] + self.bags.starts[-1])
         return replace(
-            self, _bags=tuple(old.extended(new) for old, new in zip(self._bags, added, strict=True))
+            self, _bags=tuple(old.extended(new) for old, new in zip(self._bags, parts, strict=True))
         )
 
     def stored_probe(self, row: int) -> Probe:

@@ -39,8 +39,8 @@ def pose(
 @kernel
 def _capped(distances: Vectors | Reals, substitute: float, cap: float) -> Reals:
     costs = np.empty(distances.shape)
-    for row in range(costs.shape[0]):
-        for column in range(costs.shape[1]):
+    for row in range(len(distances)):
+        for column in range(distances.shape[1]):
             costs[row, column] = min(substitute * distances[row, column], cap)
     return costs
 

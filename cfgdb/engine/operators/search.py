@@ -34,12 +34,12 @@ class LabelBuckets(Operator[Frame]):
     def run(self, context: Context) -> Frame:
         frame = context.pull(self.source)
         theirs = frame.collection.table.column(self.outcome)
-        own = self.outcome.of(context.searching.query.head)
-        wanted = theirs.known
-        if own is not None:
-            wanted = columns.compare("!=", theirs, columns.Column.of([own])).true
+        own = columns.Column.of([self.outcome.of(context.searching.query.head)])
+        wanted = columns.compare("!=", theirs, own).true if own.known[0] else theirs.known
         if self.gap:
-            wanted &= np.abs(theirs.numbers - own) >= self.gap * (1 - _GAP_TOLERANCE)
+            wanted = wanted & (
+                np.abs(theirs.numbers - own.numbers) >= self.gap * (1 - _GAP_TOLERANCE)
+            )
         return frame.where(wanted[frame.rows])
 
     def why_empty(self, context: Context) -> str:
@@ -165,7 +165,9 @@ class Rerank(Stage):
         if self.limit is not None and len(kept) > self.limit:
             kept = kept[found[kept] <= np.sort(found[kept])[self.limit - 1]]
         head = frame.collection.table.head
-        ranked = sorted(kept.tolist(), key=lambda at: (found[at], head(rows[at]).id))[: self.limit]
+        ranked = sorted(kept.tolist(), key=lambda at: (found[at], head(int(rows[at])).id))[
+            : self.limit
+        ]
         return replace(frame, rows=rows[ranked], distances=found[ranked])
 
 

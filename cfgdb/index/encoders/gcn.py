@@ -17,6 +17,7 @@ from cfgdb.index.device import choose_device
 from cfgdb.index.encoders import Sample, Weights, chunks
 from cfgdb.index.encoders.signals import fit_signals, read_signals
 from cfgdb.index.options import IndexOptions
+from cfgdb.index.threads import one_thread
 
 # Section 6.1 of the paper.
 _WIDTH, _BATCH_SIZE, _LEARNING_RATE = 128, 64, 1e-3
@@ -66,6 +67,7 @@ class GcnEncoder:
         return inside
 
     @torch.inference_mode()
+    @one_thread(torch.get_num_threads, torch.set_num_threads)
     def _hidden(self, structures: Sequence[Structure]) -> Reals:
         hidden: Reals = self._network(*_inputs(structures, self._weights)).numpy()
         return hidden
@@ -113,6 +115,7 @@ def _objective(labels: Sequence[Value]) -> tuple[Tensor, int, Callable[[Tensor, 
     )
 
 
+@one_thread(torch.get_num_threads, torch.set_num_threads)
 def _train(
     graphs: Sequence[Data],
     labels: Sequence[Value],

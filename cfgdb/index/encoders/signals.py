@@ -116,4 +116,4 @@ def _label_angles(label: Value, salt: bytes) -> Reals:
     else:  # Numbers compare by value, so 1, 1.0 and true are one label.
         spelling = b"n" + repr(int(label) if label == int(label) else label).encode()
     digest = shake_256(salt + spelling).digest(2 * ANGLES)
-    return np.frombuffer(digest, "<u2") * (2 * np.pi / 2**16)
+    return np.frombuffer(digest, "<u2").astype(np.float64) * (2 * np.pi / 2**16)

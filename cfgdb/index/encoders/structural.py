@@ -13,11 +13,9 @@ from cfgdb.index.arrays import Reals
 from cfgdb.index.encoders import Sample, Weights
 from cfgdb.index.encoders.signals import ANGLES, fit_signals, read_signals
 from cfgdb.index.options import IndexOptions
+from cfgdb.index.threads import one_thread
 
 _DEPTH = 2
-
-_OWN_SCALE, _NEIGHBOUR_SCALE = 1.0, 1.0
-"""How far, in radians, a node's own state and one neighbour's turn its next angles."""
 
 _HUB_DEGREE = 4
 """Past this degree messages are damped by its root, so a hub with one more neighbour stays near."""
@@ -45,12 +43,13 @@ class StructuralEncoder:
         control: Control,
     ) -> Weights:
         random = np.random.default_rng(options.seed)
-        # A state has length √ANGLES. Each mixer reads a node's own state, then its neighbours'.
-        scales = np.repeat([_OWN_SCALE, _NEIGHBOUR_SCALE], 2 * ANGLES)[:, None] / np.sqrt(ANGLES)
-        mixers = random.normal(size=(_DEPTH, 4 * ANGLES, ANGLES)) * scales
+        # A mixer reads a node's own state, then its neighbours'. A state has length √ANGLES, so
+        # one more neighbour turns each of the next angles by about a radian.
+        mixers = random.normal(size=(_DEPTH, 4 * ANGLES, ANGLES)) / np.sqrt(ANGLES)
         return {"mixers": mixers, **fit_signals(sample, random)}
 
     @torch.inference_mode()
+    @one_thread(torch.get_num_threads, torch.set_num_threads)
     def encode(self, structures: Sequence[Structure]) -> Reals:
         signals = read_signals(structures, self._weights)
         degrees = np.bincount(signals.arcs[1], minlength=len(signals.node_angles))
