@@ -1,4 +1,4 @@
-"""Do hits look alike? Atoms outside the maximum common substructure of a query and its first hit."""
+"""Do hits look alike? Atoms outside the largest substructure that a query and its hit share."""
 
 from statistics import mean, median
 
