@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import filelock
@@ -43,19 +43,27 @@ class Store:
         """Check the format before anything is written, and give a new store its tables."""
         is_new = self._environment.stat()["entries"] == 0
         with self._environment.begin(write=True) as raw:
+            if not is_new:
+                self._check_format(raw)
             self._tables = {name: self._environment.open_db(name.encode(), raw) for name in TABLES}
-            transaction = Transaction(raw, self._tables)
             if is_new:
-                transaction.set_counter("format", FORMAT)
-            found = transaction.counter("format")
-            if not found:
-                raise Error("incompatible_store", f"{self._folder} is another program's database.")
-            if found > FORMAT:
-                raise Error(
-                    "incompatible_store",
-                    f"{self._folder} has format {found}, and this version of cfgdb reads up to "
-                    f"format {FORMAT}. Upgrade cfgdb to open it.",
-                )
+                Transaction(raw, self._tables).set_counter("format", FORMAT)
+
+    def _check_format(self, raw: lmdb.Transaction) -> None:
+        """Only `meta` is opened, because a later format may lay the other tables out otherwise."""
+        try:
+            meta = self._environment.open_db(b"meta", raw, create=False)
+            found = Transaction(raw, {"meta": meta}).counter("format")
+        except (lmdb.NotFoundError, lmdb.IncompatibleError, ValueError):
+            found = 0
+        if found < 1:
+            raise Error("incompatible_store", f"{self._folder} is another program's database.")
+        if found > FORMAT:
+            raise Error(
+                "incompatible_store",
+                f"{self._folder} has format {found}, and this version of cfgdb reads up to "
+                f"format {FORMAT}. Upgrade cfgdb to open it.",
+            )
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -69,12 +77,15 @@ class Store:
 @contextmanager
 def _held(folder: Path, address: str | None) -> Iterator[None]:
     """LMDB would let two processes in, but each would then search an outdated index in memory."""
-    lock, holder = filelock.FileLock(folder / "cfgdb.lock", thread_local=False), folder / "holder"
+    lock = filelock.FileLock(folder / "cfgdb.lock", thread_local=False)
+    holder = folder / "cfgdb.holder"
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout:
-        holder.touch()
-        raise Error("locked", f"{folder} is already open. {holder.read_text()}".strip()) from None
+        message = f"{folder} is already open."
+        with suppress(FileNotFoundError):  # The holder is just arriving or just leaving.
+            message += " " + holder.read_text()
+        raise Error("locked", message) from None
     advice = (
         f"Connect to it at {address}."
         if address

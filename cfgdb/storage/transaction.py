@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from struct import Struct
-from typing import Any
+from typing import Any, cast
 
 import lmdb
 import numpy as np
@@ -114,8 +114,8 @@ class Transaction:
         self._clear(_INDEX_TABLES, collection)
 
     def _get(self, table: str, key: bytes) -> bytes | None:
-        stored: bytes | None = self._raw.get(key, db=self._tables[table])
-        return stored
+        # lmdb gives memoryviews only to a transaction that asks for buffers.
+        return cast(bytes | None, self._raw.get(key, db=self._tables[table]))
 
     def _require(self, table: str, key: bytes) -> bytes:
         stored = self._get(table, key)
@@ -129,7 +129,7 @@ class Transaction:
     def _scan(self, table: str, prefix: bytes) -> Iterator[tuple[bytes, bytes]]:
         cursor = self._raw.cursor(self._tables[table])
         if cursor.set_range(prefix):
-            for key, value in cursor:
+            for key, value in cast(Iterable[tuple[bytes, bytes]], cursor):
                 if not key.startswith(prefix):
                     break
                 yield key, value
@@ -139,7 +139,7 @@ class Transaction:
         for table in tables:
             cursor = self._raw.cursor(self._tables[table])
             cursor.set_range(prefix)
-            while cursor.key().startswith(prefix):
+            while cursor.key()[: len(prefix)] == prefix:
                 cursor.delete()
 
 
