@@ -93,15 +93,16 @@ def _admitted(
     rejected: list[Rejection],
 ) -> list[Graph]:
     """The graphs that can be stored. Their positions are noted by id, and the rest rejected."""
-    width = feature_width(writer.collection(name), (graph for _, graph in batch))
-    graphs = []
+    collection, graphs, width = writer.collection(name), [], 0
     for position, graph in batch:
         graph_id = str(graph.id)
         try:
             if graph_id in positions:
                 message = f"The id {graph_id!r} is also that of record {positions[graph_id]}."
                 raise Error("invalid_graph", message)
-            check_features(graph, width, name)
+            if graph.structure.features.shape[1]:
+                width = width or feature_width(collection, [graph])
+                check_features(graph, width, name)
         except Error as invalid:
             rejected.append(Rejection(position, invalid.message))
         else:
@@ -121,8 +122,9 @@ def _claim_prefix(writer: Writer, name: str, stem: str, digest: str) -> str:
 
 
 def _digest(path: Path) -> str:
+    """Of a folder, only TU's text files count. It may also hold the database, which changes."""
     digest = hashlib.sha256()
-    for member in sorted(path.rglob("*")) if path.is_dir() else [path]:
+    for member in sorted(path.rglob("*.[tT][xX][tT]")) if path.is_dir() else [path]:
         if member.is_file():
             with member.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
