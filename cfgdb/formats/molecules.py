@@ -3,7 +3,7 @@
 import re
 import threading
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from rdkit import Chem, rdBase
 
 from cfgdb.errors import Error
 from cfgdb.formats.values import show
-from cfgdb.graph import MoleculeOptions, Structure, Value
+from cfgdb.graph import Graph, MoleculeOptions, Structure, Value
 from cfgdb.settings import Settings
 
 _ATOM = re.compile(r"\[[^][]*\]|[BCNOPSFIbcnops*]")
@@ -47,6 +47,25 @@ def to_structure(smiles: str, options: MoleculeOptions, settings: Settings) -> S
         edge_labels=bond_labels,
         weights=(None,) * len(ends),
     )
+
+
+@lru_cache(maxsize=16)  # A query is asked about once for each of its hits.
+def as_molecule(graph: Graph, options: MoleculeOptions) -> Chem.Mol | None:
+    """The molecule whose atom i is the graph's node i, or None. It is shared: change only a copy.
+
+    Users may give nodes and edges of their own beside a SMILES, and those need not agree with it.
+    """
+    structure = graph.structure
+    if graph.smiles is None or structure.directed:
+        return None
+    molecule = parse_smiles(graph.smiles, options)
+    if _atom_labels(molecule) != structure.node_labels:
+        return None
+    ends, labels = _bonds(molecule)
+    if labels == structure.edge_labels and np.array_equal(ends, structure.ends):
+        return molecule
+    same = _by_ends(ends, labels) == _by_ends(structure.ends, structure.edge_labels)
+    return molecule if same else None
 
 
 def compile_smarts(pattern: str, options: MoleculeOptions) -> Callable[[str], bool]:
@@ -136,6 +155,10 @@ def _bonds(molecule: Chem.Mol) -> tuple[NDArray[np.int32], tuple[Value, ...]]:
     )
     ends = np.array([pair for pair, _ in bonds], np.int32).reshape(-1, 2)
     return ends, tuple(label for _, label in bonds)
+
+
+def _by_ends(ends: NDArray[np.int32], labels: Sequence[Value]) -> dict[frozenset[int], Value]:
+    return dict(zip(map(frozenset, ends.tolist()), labels, strict=True))
 
 
 @cache
