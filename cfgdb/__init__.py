@@ -4,9 +4,10 @@ from importlib.metadata import version
 
 from cfgdb.clients.client import Client, connect
 from cfgdb.clients.result import Result
+from cfgdb.edits.apply import apply_edits
 from cfgdb.errors import Error
 from cfgdb.results import LoadReport
 
 __version__ = version("cfgdb")
 
-__all__ = ["Client", "Error", "LoadReport", "Result", "__version__", "connect"]
+__all__ = ["Client", "Error", "LoadReport", "Result", "__version__", "apply_edits", "connect"]
