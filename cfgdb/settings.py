@@ -26,6 +26,7 @@ class Settings(BaseModel):
     max_nodes: PositiveInt = Field(default=10_000, description="Nodes in one graph.")
     max_edges: PositiveInt = Field(default=200_000, description="Edges in one graph.")
     max_features: PositiveInt = Field(default=4096, description="Numeric features of one node.")
+    max_pairs: PositiveInt = Field(default=250_000, description="Pairs that one statement finds.")
 
     @classmethod
     def from_environment(cls) -> Self:

@@ -17,6 +17,7 @@ from cfgdb.errors import Error, suggest
 from cfgdb.settings import variable
 
 _AGGREGATES = get_args(get_type_hints(syntax.Aggregate)["function"])
+_BY_LABEL = syntax.Outcome(syntax.Field("label"))
 _FIELD_PREFIXES = {(), ("query",), ("properties",), ("query", "properties")}
 
 
@@ -66,7 +67,11 @@ def _counterfactual(
     *clauses: Any,
 ) -> syntax.Search:
     search = _similar(source, collection, *clauses)
-    return replace(search, outcome=outcome or syntax.Outcome(syntax.Field("label")))
+    return replace(search, outcome=outcome or _BY_LABEL)
+
+
+def _among_pairs(kind: Callable[..., syntax.Command]) -> Callable[..., syntax.Command]:
+    return lambda collection, outcome, *clauses: kind(outcome or _BY_LABEL, collection, *clauses)
 
 
 def _similar(source: syntax.GraphSource, collection: Name | None, *clauses: Any) -> syntax.Search:
@@ -188,6 +193,8 @@ _RULES: dict[str, Callable[..., Any]] = {
     "profile": lambda command: syntax.Plan(command, run=True),
     "counterfactual": _counterfactual,
     "similar": _similar,
+    "pairs": _among_pairs(syntax.Pairs),
+    "rules": _among_pairs(syntax.Rules),
     "select": _select,
     "insert": syntax.Insert,
     "upsert": lambda name, graphs: syntax.Insert(name, graphs, replace=True),
@@ -200,6 +207,7 @@ _RULES: dict[str, Callable[..., Any]] = {
     "create_index": lambda name, options: syntax.CreateIndex(name, options or ()),
     "show_collections": syntax.ShowCollections,
     "show_index": syntax.ShowIndex,
+    "show_concepts": syntax.ShowConcepts,
     # Clauses
     "stored_graph": syntax.StoredGraph,
     "smiles_graph": syntax.SmilesGraph,

@@ -239,6 +239,25 @@ class Search(Node):
 
 
 @dataclass(frozen=True)
+class Pairs(Node):
+    outcome: Outcome
+    collection: Name | None = None
+    where: Expression | None = None
+    within: Constant | None = None
+    limit: Constant | None = None
+    outputs: Outputs | None = None
+
+
+@dataclass(frozen=True)
+class Rules(Node):
+    outcome: Outcome
+    collection: Name | None = None
+    where: Expression | None = None
+    within: Constant | None = None
+    limit: Constant | None = None
+
+
+@dataclass(frozen=True)
 class Select(Node):
     outputs: Outputs
     collection: Name
@@ -300,8 +319,15 @@ class ShowIndex(Node):
     collection: Name
 
 
+@dataclass(frozen=True)
+class ShowConcepts(Node):
+    collection: Name
+
+
 Command = (
     Search
+    | Pairs
+    | Rules
     | Select
     | Insert
     | Update
@@ -311,6 +337,7 @@ Command = (
     | CreateIndex
     | ShowCollections
     | ShowIndex
+    | ShowConcepts
 )
 
 

@@ -9,7 +9,7 @@ from cfgdb.errors import Error, suggest
 from cfgdb.graph import Graph, Structure
 from cfgdb.index.arrays import Counts
 from cfgdb.index.codebook import Codebook
-from cfgdb.index.options import IndexOptions
+from cfgdb.index.options import IndexOptions, Penalties
 from cfgdb.index.snapshot import Index
 from cfgdb.storage.records import Descriptor
 from cfgdb.storage.transaction import Transaction
@@ -48,6 +48,12 @@ class Collection:
     @property
     def index_options(self) -> IndexOptions:
         return IndexOptions(**self.descriptor.index_options)
+
+    @property
+    def index_penalties(self) -> tuple[Penalties, Penalties]:
+        """Those of the node term and of the factor term."""
+        options = self.fitted_index.codebook.options
+        return options.node_penalties, options.factor_penalties
 
     @property
     def index_version(self) -> int | None:

@@ -95,7 +95,9 @@ class Compiler:
             )
         stored = self._scope.stored(node)
         if node.of_query:
-            return Compiled(node, self._scope.query_kinds(stored), partial(_of_queries, stored))
+            return Compiled(
+                node, self._scope.query_kinds(stored), lambda frame: frame.query_column(stored)
+            )
         return Compiled(node, self._scope.kinds(stored), partial(_of_rows, stored))
 
     def _arithmetic(self, node: syntax.Arithmetic) -> Compiled:
@@ -210,10 +212,6 @@ def _constant(node: syntax.Expression, value: Value) -> Compiled:
 
 def _of_rows(stored: StoredField, frame: Frame) -> Column:
     return frame.collection.table.column(stored).take(frame.rows)
-
-
-def _of_queries(stored: StoredField, frame: Frame) -> Column:
-    return Column.of([stored.of(frame.queries[owner].head) for owner in frame.owners])
 
 
 def _apply(node: syntax.Expression, function: Callable[..., Column], *inputs: Compiled) -> Compiled:

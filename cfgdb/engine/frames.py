@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from cfgdb.cfql import syntax
+from cfgdb.control import Control
 from cfgdb.engine.collection import Collection, View
 from cfgdb.engine.columns import Column, Mask
+from cfgdb.engine.table import StoredField, Table
 from cfgdb.graph import Graph
-from cfgdb.index.arrays import Positions, Reals
+from cfgdb.index.arrays import Positions, Reals, Vectors
 from cfgdb.results import Row
 from cfgdb.storage.records import Head
 
@@ -26,6 +28,19 @@ class Query:
     """The stored graph with its id, which is never its hit."""
     given: Graph | None = None
     """Present when the statement brought the graph, and did not name a stored one."""
+    embeddings: Vectors | None = None
+    """Those of the given graph's nodes, once it has been encoded."""
+
+
+class StoredQueries:
+    """Every row of a table as a query, which is what the first graph of a pair is."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+
+    def __getitem__(self, row: int) -> Query:
+        head = self._table.head(row)
+        return Query(str(head.id), head, row)
 
 
 @dataclass(frozen=True)
@@ -33,15 +48,18 @@ class Frame:
     """Rows of a collection. In a search each has a query and, in time, a distance from it."""
 
     view: View
+    control: Control
     collection: Collection
     rows: Positions
-    queries: Sequence[Query] = ()
+    queries: Sequence[Query] | StoredQueries = ()
     owners: Positions = field(default_factory=lambda: np.zeros(1, np.int64))
     """Each row's position in `queries`, or one position for all of them."""
     distances: Reals | None = None
     """Lower bounds after a bound operator, and Δ itself after a rerank."""
     aggregates: Mapping[syntax.Aggregate, Column] = field(default_factory=dict)
     """After grouping, a row stands for its group."""
+    memo: dict[str, Any] = field(default_factory=dict, init=False)
+    """What several fields of these very rows share."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -57,6 +75,11 @@ class Frame:
 
     def where(self, mask: Mask) -> Self:
         return self.take(np.flatnonzero(np.broadcast_to(mask, len(self))))
+
+    def query_column(self, stored: StoredField) -> Column:
+        if isinstance(self.queries, StoredQueries):
+            return self.collection.table.column(stored).take(self.owners)
+        return Column.of([stored.of(self.queries[owner].head) for owner in self.owners])
 
     def row_queries(self) -> list[Query]:
         return [self.queries[owner] for owner in np.broadcast_to(self.owners, len(self))]

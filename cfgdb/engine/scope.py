@@ -76,7 +76,9 @@ class Scope:
         return TEXT if stored.name in ("id", "smiles") else NUMBER
 
     def query_kinds(self, stored: StoredField) -> Kinds:
-        values = (stored.of(query.head) for query in self.queries or ())
+        if not self.queries:  # In a pair, any stored graph may be the query.
+            return self.kinds(stored)
+        values = (stored.of(query.head) for query in self.queries)
         return Kinds(kind_of(value) for value in values if value is not None)
 
 

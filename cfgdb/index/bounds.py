@@ -19,15 +19,14 @@ _ROUNDING = 2.0**-22
 
 
 def survivors(
-    index: Index, probe: Probe, rows: Positions, ceiling: float
+    index: Index, probe: Probe, node: Penalties, factor: Penalties, rows: Positions, ceiling: float
 ) -> tuple[Positions, Reals]:
     """The rows that no bound puts past the ceiling, with their bounds."""
-    options, bags = index.codebook.options, index.bags
-    penalties = options.node_penalties, options.factor_penalties
-    rows = rows[size_bounds(probe, bags, *penalties, rows) <= ceiling]
+    bags = index.bags
+    rows = rows[size_bounds(probe, bags, node, factor, rows) <= ceiling]
     entries = _entries_of(bags, rows, len(index.vectors))
-    savings = _best_savings(probe, index.vectors, entries, *penalties)
-    bounds = _nearest_item_bounds(probe, bags, *penalties, rows, savings)
+    savings = _best_savings(probe, index.vectors, entries, node, factor)
+    bounds = _nearest_item_bounds(probe, bags, node, factor, rows, savings)
     kept = np.flatnonzero(bounds <= ceiling)
     return rows[kept], bounds[kept]
 
@@ -73,11 +72,11 @@ def _nearest_item_bounds(
             priced += count * max(savings[entry, 0] - price, zero)
             by_factors += shares[item] * max(savings[entry, 1] + substitute * spreads[item], zero)
         n, m = probe.node_count, node_counts[row]
-        saved = min(free, priced + n * node_cap / 2, n * node_cap)
+        saved = min(float(free), float(priced) + n * node_cap / 2, n * node_cap)
         unmatched = node.delete * n + node.insert * m
         rounding = _ROUNDING * (starts[row + 1] - starts[row] + 4)
         n, m = probe.factor_count, factor_counts[row]
-        saved += min(by_factors, min(n, m) * factor_cap)
+        saved += min(float(by_factors), min(n, m) * factor_cap)
         bounds[position] = (
             unmatched + factor.delete * n + factor.insert * m - saved * (1 + rounding)
         )

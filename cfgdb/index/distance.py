@@ -17,9 +17,8 @@ def with_slack(threshold: float) -> float:
 
 
 @kernel
-def node_distances(probe: Probe, vectors: Vectors, entries: Counts) -> Vectors:
-    """Squared distances, of shape (entries, the probe's items)."""
-    query = probe.vectors
+def node_distances(query: Vectors, vectors: Vectors, entries: Counts) -> Vectors:
+    """Squared distances, of shape (entries, query)."""
     distances = np.empty((len(entries), len(query)), np.float32)
     last = len(query) - 1
     for item, entry in enumerate(entries):
@@ -61,7 +60,7 @@ def pose_pair(
 ) -> tuple[Problem, Problem]:
     """The node term and the factor term of Δ from the probe to a stored graph."""
     items = slice(bags.starts[row], bags.starts[row + 1])
-    nodes = node_distances(probe, vectors, bags.entries[items])
+    nodes = node_distances(probe.vectors, vectors, bags.entries[items])
     factors = factor_distances(probe, bags, row, nodes)
     hit_ones, query_ones = np.ones(len(factors), np.int32), np.ones(probe.factor_count, np.int32)
     return (

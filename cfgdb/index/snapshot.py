@@ -80,16 +80,16 @@ class Index:
     def stored_probe(self, row: int) -> Probe:
         return _probe(self.bags, row, self.vectors, self.concepts)
 
-    def probes(self, structures: Sequence[Structure]) -> Iterator[Probe]:
-        """Graphs that are not stored. Their embeddings stay out of the dictionary."""
+    def embed(self, structures: Sequence[Structure]) -> Iterator[Vectors]:
+        """The embeddings of each graph, which stay out of the dictionary."""
         sizes = (structure.node_count for structure in structures)
         for embeddings in self.codebook.encode(structures):
             while len(embeddings):
                 size = next(sizes)
-                yield self._probe_of(embeddings[:size])
+                yield embeddings[:size]
                 embeddings = embeddings[size:]
 
-    def _probe_of(self, embeddings: Vectors) -> Probe:
+    def probe(self, embeddings: Vectors) -> Probe:
         keys = as_keys(embeddings)
         entry_of = {key: entry for entry, key in enumerate(keys)}
         entries = np.array([entry_of[key] for key in keys], np.int32)

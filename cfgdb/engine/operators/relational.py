@@ -26,10 +26,10 @@ class Scan(Operator[Frame]):
     def run(self, context: Context) -> Frame:
         rows = self.collection.table.live_rows
         if context.target is None:
-            return Frame(context.view, self.collection, rows)
+            return Frame(context.view, context.control, self.collection, rows)
         query = context.target.query
         others = rows if query.row is None else np.delete(rows, rows.searchsorted(query.row))
-        return Frame(context.view, self.collection, others, [query])
+        return Frame(context.view, context.control, self.collection, others, [query])
 
     def why_empty(self, context: Context) -> str:
         holds = "only the query itself" if len(self.collection.table) else "no graphs"
@@ -150,12 +150,16 @@ class Limit(Operator[Frame]):
 class Project(Operator[Output]):
     source: Operator[Frame]
     outputs: Mapping[str, Callable[[Frame], list[Any]]]
+    pictures: Sequence[str] = ()
+    """The outputs that cfgdb drew. Only these may be shown as pictures, and never users' text."""
 
     def describe(self) -> str:
         return ", ".join(self.outputs)
 
     def run(self, context: Context) -> Output:
         frame = context.pull(self.source)
+        if self.pictures:
+            context.stats["pictures"] = list(self.pictures)
         names, columns = list(self.outputs), [compute(frame) for compute in self.outputs.values()]
         rows = [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
         return Output(names, rows)

@@ -86,7 +86,7 @@ class ShowIndex(Operator[Output]):
 
 def _index_row(context: Context, collection: Collection) -> Output:
     descriptor, index = collection.descriptor, collection.index
-    options = collection.index_options.model_dump()
+    options = (index.codebook.options if index else collection.index_options).model_dump()
     if index is None:
         context.notes.append("The collection is empty, so the index will be fitted when needed.")
     else:

@@ -1,6 +1,6 @@
 """The stages of a search, each run once for each query."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +19,13 @@ _GAP_TOLERANCE = 1e-9
 """Relative. In binary, 8.2 − 7.2 falls short of 1."""
 
 
+def far_enough(theirs: columns.Column, own: columns.Column, gap: float | None) -> columns.Mask:
+    """Which outcomes are known, and at least `gap` from one's own if there is a gap."""
+    if not gap:
+        return theirs.known
+    return np.abs(theirs.numbers - own.numbers) >= gap * (1 - _GAP_TOLERANCE)
+
+
 @dataclass(frozen=True, eq=False)
 class LabelBuckets(Operator[Frame]):
     """The graphs whose outcome is known and differs from the query's, if that is known."""
@@ -35,11 +42,9 @@ class LabelBuckets(Operator[Frame]):
         frame = context.pull(self.source)
         theirs = frame.collection.table.column(self.outcome)
         own = columns.Column.of([self.outcome.of(context.searching.query.head)])
-        wanted = columns.compare("!=", theirs, own).true if own.known[0] else theirs.known
-        if self.gap:
-            wanted = wanted & (
-                np.abs(theirs.numbers - own.numbers) >= self.gap * (1 - _GAP_TOLERANCE)
-            )
+        wanted = far_enough(theirs, own, self.gap)
+        if own.known[0]:
+            wanted = wanted & columns.compare("!=", theirs, own).true
         return frame.where(wanted[frame.rows])
 
     def why_empty(self, context: Context) -> str:
@@ -108,7 +113,8 @@ class Bound(Stage):
         if self.first_hits:
             context.pull(self.first_hits)
         ceiling = distance.with_slack(context.searching.threshold[0])
-        rows, lower = bounds.survivors(index, probe, frame.rows, ceiling)
+        penalties = frame.collection.index_penalties
+        rows, lower = bounds.survivors(index, probe, *penalties, frame.rows, ceiling)
         return replace(frame, rows=rows, distances=lower)
 
 
@@ -144,13 +150,11 @@ class Rerank(Stage):
         lower = np.zeros(len(frame)) if frame.distances is None else frame.distances
         order = lower.argsort()
         rows, everything = frame.rows[order], len(frame) + 1
-        options = index.codebook.options
         found, solved = distance.nearest(
             probe,
             index.vectors,
             index.bags,
-            options.node_penalties,
-            options.factor_penalties,
+            *frame.collection.index_penalties,
             rows,
             lower[order],
             (self.prune and self.limit) or everything,
@@ -185,8 +189,9 @@ class EachQuery(Operator[Frame]):
         return f"{len(self.queries) - given:,} stored, {given:,} to encode"
 
     def run(self, context: Context) -> Frame:
-        frames = []
-        for done, (query, probe) in enumerate(zip(self.queries, self._probes(), strict=True), 1):
+        frames, queries = [], []
+        for done, (query, probe) in enumerate(self._encoded(), 1):
+            queries.append(query)
             threshold = np.array([np.inf if self.within is None else self.within], np.float64)
             inner = context.for_target(Target(query, probe, threshold))
             frames.append(inner.pull(self.body))
@@ -202,19 +207,23 @@ class EachQuery(Operator[Frame]):
         hits = [frame for frame in frames if len(frame)]
         return Frame(
             context.view,
+            context.control,
             self.collection,
             np.concatenate([np.empty(0, np.int64), *(frame.rows for frame in hits)]),
-            self.queries,
+            queries,
             np.repeat(np.arange(len(frames)), [len(frame) for frame in frames]),
             np.concatenate([np.empty(0), *(np.asarray(frame.distances) for frame in hits)]),
         )
 
-    def _probes(self) -> Sequence[Probe | None]:
+    def _encoded(self) -> Iterator[tuple[Query, Probe | None]]:
         index = self.collection.index
         if index is None or not len(self.collection.table):
-            return [None] * len(self.queries)
-        given = index.probes([query.given.structure for query in self.queries if query.given])
-        return [
-            next(given) if query.given or query.row is None else index.stored_probe(query.row)
-            for query in self.queries
-        ]
+            yield from ((query, None) for query in self.queries)
+            return
+        given = index.embed([query.given.structure for query in self.queries if query.given])
+        for query in self.queries:
+            if query.given or query.row is None:
+                embeddings = next(given)
+                yield replace(query, embeddings=embeddings), index.probe(embeddings)
+            else:
+                yield query, index.stored_probe(query.row)

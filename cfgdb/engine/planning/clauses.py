@@ -23,14 +23,14 @@ def filtered(
         return source
     # Matching SMARTS parses each molecule, so it sees only the rows that the other terms leave.
     terms = sorted(
-        _conjuncts(where),
+        conjuncts(where),
         key=lambda term: any(isinstance(node, syntax.ContainsSmarts) for node in walk(term)),
     )
     return Filter(source, [Compiler(scope).condition(term) for term in terms])
 
 
 def field_output(field: syntax.Field) -> syntax.Output:
-    return syntax.Output(field, unparse(field) if field.in_properties else field.name)
+    return syntax.Output(field, field.name if field == syntax.Field(field.name) else unparse(field))
 
 
 def expanded(
@@ -57,15 +57,17 @@ def projected(
     source: Operator[Frame], outputs: Sequence[syntax.Output], scope: Scope, compiler: Compiler
 ) -> Project:
     columns: dict[str, Callable[[Frame], list[Any]]] = {}
+    pictures = []
     for output in outputs:
         if output.name in columns:
             message = f"{output.name} is listed twice. Rename one of them with AS."
             raise output.error("invalid_query", message)
         if detail := scope.detail(output.expression):
             columns[output.name] = detail.compute
+            pictures += [output.name] * detail.is_picture
         else:
             columns[output.name] = partial(_listed, compiler.compile(output.expression))
-    return Project(source, columns)
+    return Project(source, columns, pictures)
 
 
 @contextmanager
@@ -81,9 +83,9 @@ def _listed(compiled: Compiled, frame: Frame) -> list[Any]:
     return compiled.evaluate(frame).to_list(len(frame)) if len(frame) else []
 
 
-def _conjuncts(expression: syntax.Expression) -> Iterator[syntax.Expression]:
+def conjuncts(expression: syntax.Expression) -> Iterator[syntax.Expression]:
     if isinstance(expression, syntax.And):
         for term in expression.terms:
-            yield from _conjuncts(term)
+            yield from conjuncts(term)
     else:
         yield expression

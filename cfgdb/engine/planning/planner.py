@@ -7,9 +7,11 @@ from cfgdb.cfql import syntax
 from cfgdb.engine.collection import Collection, View
 from cfgdb.engine.expressions import Compiled, Compiler
 from cfgdb.engine.operators import schema, writes
+from cfgdb.engine.operators.concepts import ShowConcepts
 from cfgdb.engine.operators.relational import Scan
 from cfgdb.engine.parameters import Parameters
 from cfgdb.engine.planning.clauses import filtered, located
+from cfgdb.engine.planning.pairs import plan_pairs
 from cfgdb.engine.planning.plan import Plan
 from cfgdb.engine.planning.search import plan_search
 from cfgdb.engine.planning.select import plan_select
@@ -39,6 +41,9 @@ class Planner:
             case syntax.Search():
                 collection = self._collection(command.collection)
                 return plan_search(command, self.view, collection, self.parameters, self.settings)
+            case syntax.Pairs() | syntax.Rules():
+                collection = self._collection(command.collection)
+                return plan_pairs(command, collection, self.parameters, self.settings)
             case syntax.Select():
                 return plan_select(command, self._scope(command.collection))
             case syntax.Insert():
@@ -68,6 +73,9 @@ class Planner:
             case syntax.ShowIndex():
                 collection = self._collection(command.collection)
                 return Plan(schema.ShowIndex(collection), collection)
+            case syntax.ShowConcepts():
+                collection = self._collection(command.collection)
+                return Plan(ShowConcepts(collection), collection)
             case _:
                 assert_never(command)
 

@@ -8,7 +8,7 @@ from cfgdb.engine.expressions import Compiler
 from cfgdb.engine.fields import GRAPH_DETAILS, HIT_DETAILS
 from cfgdb.engine.frames import Frame, Query
 from cfgdb.engine.operators.base import Operator
-from cfgdb.engine.operators.relational import Limit, Scan
+from cfgdb.engine.operators.relational import Limit, Project, Scan
 from cfgdb.engine.operators.search import (
     Bound,
     CdiScan,
@@ -22,6 +22,7 @@ from cfgdb.engine.parameters import Parameters, checked
 from cfgdb.engine.planning.clauses import expanded, field_output, filtered, located, projected
 from cfgdb.engine.planning.plan import Plan
 from cfgdb.engine.scope import TEXT, Scope, stored_field
+from cfgdb.engine.table import StoredField
 from cfgdb.errors import Error
 from cfgdb.formats.objects import to_graph
 from cfgdb.settings import Settings
@@ -49,10 +50,7 @@ def plan_search(
         with located(search.source, f"Query {position}: " if is_batch else ""):
             queries.append(_query(source, position, search.source, view, collection, settings))
     scope = Scope(collection, parameters, queries)
-    within = parameters.amount(search.within, "WITHIN") if search.within else None
-    limit = DEFAULT_LIMIT if within is None else None
-    if search.limit:
-        limit = parameters.count(search.limit, "LIMIT")
+    limit, within = reach(search.limit, search.within, parameters)
 
     candidates: Operator[Frame] = Scan(collection)
     if search.outcome:
@@ -60,8 +58,7 @@ def plan_search(
     candidates = filtered(candidates, search.where, scope)
     hits = _nearest(candidates, search.mode, limit, within, settings)
 
-    extra = ["query", "distance"] if is_batch else ["distance"]
-    outputs = expanded(search.outputs or _default_outputs(search, is_batch), scope, extra)
+    outputs = search.outputs or _default_outputs(search, is_batch)
     each = EachQuery(hits, collection, queries, within)
     notes = [
         f"The stored graph {query.name!r} has the query's id, so it cannot be a hit."
@@ -69,12 +66,44 @@ def plan_search(
         if query.given and query.row is not None and not is_batch
     ]
     return Plan(
-        projected(each, outputs, scope, Compiler(scope, "hits")),
+        returned(each, outputs, scope, with_query=is_batch),
         collection,
         {"mode": search.mode, "exact": search.mode != "funnel"},
         notes,
         candidates,
     )
+
+
+def reach(
+    limit: syntax.Constant | None, within: syntax.Constant | None, parameters: Parameters
+) -> tuple[int | None, float | None]:
+    """LIMIT and WITHIN. There is a default limit only where there is no WITHIN."""
+    distance = parameters.amount(within, "WITHIN") if within else None
+    if limit:
+        return parameters.count(limit, "LIMIT"), distance
+    return (DEFAULT_LIMIT if distance is None else None), distance
+
+
+def outcome_and_gap(outcome: syntax.Outcome, scope: Scope) -> tuple[StoredField, float | None]:
+    stored = scope.stored(outcome.field)
+    gap = scope.parameters.amount(outcome.gap, "BY") if outcome.gap else None
+    if gap is not None and TEXT in (scope.kinds(stored), scope.query_kinds(stored)):
+        message = f"BY needs a number, and {unparse(outcome.field)} is text."
+        raise outcome.error("type_mismatch", message)
+    return stored, gap
+
+
+def outcome_output(field: syntax.Field) -> syntax.Field:
+    """The outcome as RETURN must name it, where a result's own field would win over a property."""
+    shadowed = field.name in {"distance", *GRAPH_DETAILS, *HIT_DETAILS}
+    return replace(field, in_properties=True) if shadowed else field
+
+
+def returned(
+    hits: Operator[Frame], outputs: syntax.Outputs, scope: Scope, *, with_query: bool
+) -> Project:
+    listed = expanded(outputs, scope, ["query"] * with_query + ["distance"])
+    return projected(hits, listed, scope, Compiler(scope, "hits"))
 
 
 def _nearest(
@@ -142,11 +171,8 @@ def _buckets(
     source: Operator[Frame], outcome: syntax.Outcome, where: syntax.Expression | None, scope: Scope
 ) -> LabelBuckets:
     field, name = outcome.field, unparse(outcome.field)
-    stored = scope.stored(field)
-    gap = scope.parameters.amount(outcome.gap, "BY") if outcome.gap else None
+    stored, gap = outcome_and_gap(outcome, scope)
     theirs, own = scope.kinds(stored), scope.query_kinds(stored)
-    if gap is not None and (theirs == TEXT or "text" in own):
-        raise outcome.error("type_mismatch", f"BY needs a number, and {name} is text.")
     if theirs and not own <= theirs:
         given, held = ("a number", "text") if theirs == TEXT else ("text", "numbers")
         raise field.error(
@@ -178,8 +204,6 @@ def _example(scope: Scope, field: syntax.Field) -> str:
 
 
 def _default_outputs(search: syntax.Search, is_batch: bool) -> syntax.Outputs:
-    outcome = search.outcome.field if search.outcome else syntax.Field("label")
-    if outcome.name in {"distance", *GRAPH_DETAILS, *HIT_DETAILS}:
-        outcome = replace(outcome, in_properties=True)
-    fields = [syntax.Field("id"), outcome, syntax.Field("distance")]
+    outcome = outcome_output(search.outcome.field) if search.outcome else syntax.Field("label")
+    fields = [syntax.Field("id"), outcome, syntax.Field("distance"), syntax.Field("change")]
     return tuple(map(field_output, dict.fromkeys([syntax.Field("query")] * is_batch + fields)))

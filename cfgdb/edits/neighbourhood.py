@@ -1,0 +1,49 @@
+"""A node's surroundings, in a line."""
+
+from collections import Counter
+
+from cfgdb.graph import Graph, MoleculeOptions, Structure
+
+_RADIUS = 2
+_KINDS_SHOWN = 4
+
+
+def neighbourhood(graph: Graph, node: int, options: MoleculeOptions) -> str:
+    """For a molecule, the SMILES of the atoms within two bonds, with the centre marked `:1`."""
+    if graph.smiles is not None:
+        from rdkit import Chem  # RDKit is only for molecules.
+
+        from cfgdb.formats.molecules import parse_smiles
+
+        molecule = parse_smiles(graph.smiles, options)
+        if molecule.GetNumAtoms() == graph.structure.node_count:
+            atoms = _within(graph.structure, node)
+            molecule.GetAtomWithIdx(node).SetAtomMapNum(1)
+            return str(Chem.MolFragmentToSmiles(molecule, atoms, rootedAtAtom=node))
+    return _in_words(graph.structure, node)
+
+
+def _within(structure: Structure, node: int) -> list[int]:
+    reached = {node}
+    for _ in range(_RADIUS):
+        reached.update(*[ends for ends in structure.ends.tolist() if not reached.isdisjoint(ends)])
+    return sorted(reached)
+
+
+def _in_words(structure: Structure, node: int) -> str:
+    ends = structure.ends.tolist()
+    degrees = Counter(end for edge in ends for end in set(edge))
+
+    def named(position: int) -> str:
+        label = structure.node_labels[position]
+        return f"{'node' if label is None else repr(label)} of degree {degrees[position]}"
+
+    kinds = Counter[str]()
+    for (source, target), label in zip(ends, structure.edge_labels, strict=True):
+        if node in (source, target):
+            way = "from" if structure.directed and source != node else "to"
+            other = "itself" if source == target else named(source + target - node)
+            kinds[f"{'edge' if label is None else repr(label)} {way} {other}"] += 1
+    shown = [f"{count} × {kind}" for kind, count in kinds.most_common(_KINDS_SHOWN)]
+    rest = ["…"] * (len(kinds) > _KINDS_SHOWN)
+    return f"{named(node)}: {', '.join(shown + rest) or 'no edges'}"

@@ -1,0 +1,55 @@
+"""COUNTERFACTUAL PAIRS and COUNTERFACTUAL RULES."""
+
+from dataclasses import replace
+
+from cfgdb.cfql import syntax, walk
+from cfgdb.engine.collection import Collection
+from cfgdb.engine.expressions import Compiler
+from cfgdb.engine.operators.pairs import ClosestPairs
+from cfgdb.engine.operators.relational import Scan
+from cfgdb.engine.operators.rules import Rules
+from cfgdb.engine.parameters import Parameters
+from cfgdb.engine.planning.clauses import conjuncts, field_output, filtered
+from cfgdb.engine.planning.plan import Plan
+from cfgdb.engine.planning.search import outcome_and_gap, outcome_output, reach, returned
+from cfgdb.engine.scope import Scope
+from cfgdb.settings import Settings
+
+RULE_PAIRS = 1000
+"""How many of the closest pairs rules are drawn from, unless WITHIN says which."""
+
+
+def plan_pairs(
+    statement: syntax.Pairs | syntax.Rules,
+    collection: Collection,
+    parameters: Parameters,
+    settings: Settings,
+) -> Plan:
+    scope = Scope(collection, parameters, queries=())
+    outcome, gap = outcome_and_gap(statement.outcome, scope)
+    limit, within = reach(statement.limit, statement.within, parameters)
+    terms = list(conjuncts(statement.where)) if statement.where else []
+    mutual = [term for term in terms if _reads_query(term)]
+    own = tuple(term for term in terms if not _reads_query(term))
+    pairs = ClosestPairs(
+        filtered(Scan(collection), syntax.And(own) if own else None, scope),
+        outcome,
+        gap,
+        [Compiler(scope).condition(term) for term in mutual],
+        limit,
+        within,
+        settings,
+    )
+    if isinstance(statement, syntax.Rules):
+        pairs = replace(pairs, limit=RULE_PAIRS if within is None else None)
+        return Plan(Rules(pairs, outcome, limit), collection, {"exact": True})
+
+    theirs = outcome_output(statement.outcome.field)
+    fields = [syntax.Field("query"), replace(statement.outcome.field, of_query=True)]
+    fields += [syntax.Field("id"), theirs, syntax.Field("distance"), syntax.Field("change")]
+    outputs = statement.outputs or tuple(map(field_output, dict.fromkeys(fields)))
+    return Plan(returned(pairs, outputs, scope, with_query=True), collection, {"exact": True})
+
+
+def _reads_query(term: syntax.Expression) -> bool:
+    return any(isinstance(node, syntax.Field) and node.of_query for node in walk(term))
