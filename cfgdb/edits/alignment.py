@@ -1,5 +1,6 @@
 """Two graphs with their nodes paired, and the differences that the pairing leaves."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -42,7 +43,10 @@ class Alignment:
 
     @property
     def edit_count(self) -> int:
-        return sum(map(len, (*self.nodes, *self.edges)))
+        return sum(
+            len(kind.deleted) + len(kind.added) + len(kind.changed)
+            for kind in (self.nodes, self.edges)
+        )
 
     @cached_property
     def nodes(self) -> Differences:
@@ -74,7 +78,7 @@ def edge_attributes(structure: Structure) -> list[tuple[object, object]]:
 
 
 def _differences(
-    ours: list[tuple[object, object]], theirs: list[tuple[object, object]], partners: dict[int, int]
+    ours: Sequence[object], theirs: Sequence[object], partners: dict[int, int]
 ) -> Differences:
     taken = set(partners.values())
     return Differences(
