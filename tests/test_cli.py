@@ -16,6 +16,7 @@ from prompt_toolkit.output import DummyOutput
 import cfgdb
 from cfgdb.clients.cli import build_parser, main
 from cfgdb.clients.shell import run_shell
+from tests.test_report import Page
 
 CSV = "name,smiles,active\nethanol,CCO,1\nbroken,C(,0\npropanol,CCCO,0\n"
 
@@ -94,6 +95,27 @@ def test_json_has_the_shape_of_an_http_answer(run, loaded):
     answer = json.loads(run("query", statement, *arguments)[1])
     assert list(answer) == ["columns", "rows", "stats"]
     assert answer["rows"] == [{"id": "propanol", "distance": 0}]
+
+
+def test_a_report_has_pictures_and_the_terminal_a_placeholder(run, loaded):
+    run("query", "UPDATE c SET picture = '<svg onload=alert(1)>'")
+    script = "COUNTERFACTUAL OF GRAPH 'ethanol'; SELECT properties.picture AS picture FROM c"
+    status, out, err = run("query", script, "--html", "report.html")
+    assert (status, err.splitlines()[-1]) == (0, "Wrote report.html")
+    assert out.splitlines()[2].endswith("  <picture>")
+
+    report = Page(Path("report.html").read_text("utf-8"))
+    assert ["propanol · label 0" in picture for picture in report.pictures] == [True]
+    assert report.texts.count("<svg onload=alert(1)>") == 2
+
+
+def test_a_failure_writes_no_report(run, loaded):
+    status, _, err = run("query", "SIMILAR TO GRAPH 'nobody'", "--html", "report.html")
+    assert (status, Path("report.html").exists()) == (1, False)
+    assert "RETURN" not in err
+    with pytest.raises(SystemExit):
+        run("query", "DROP COLLECTION c", "--html", "missing/report.html")
+    assert run("query", "SELECT id FROM c")[0] == 0
 
 
 @pytest.mark.parametrize("command", [["query"], ["query", "--file", "script.cfql"], ["shell"]])
@@ -180,6 +202,10 @@ def test_the_demo_can_be_run_again_and_its_suggestions_work(run):
     assert out.startswith("Loading 1,017 molecules")
     assert "CC BY-SA" in out
     assert sum(line.split()[1:2] == ["active"] for line in out.splitlines()) == 6
+    assert "[*]c1cccs1 → [*]c1nccs1" in out
+    report = Path("my demo", "report.html").resolve()
+    assert report.as_uri() in out
+    assert len(Page(report.read_text("utf-8")).pictures) == 12
 
     suggestions = out.partition("Try next:\n")[2].splitlines()
     commands = [words[3:] for line in suggestions if (words := shlex.split(line, comments=True))]

@@ -82,6 +82,9 @@ def build_parser() -> ArgumentParser:
         help="the value of $NAME; may be repeated",
     )
     _add_json(query)
+    query.add_argument(
+        "--html", type=_report_path, metavar="FILE", help="also write a report, with pictures"
+    )
 
     _add_database(command("shell", _shell))
 
@@ -126,6 +129,14 @@ def _parameter(text: str) -> tuple[str, Any]:
         ) from None
 
 
+def _report_path(text: str) -> Path:
+    """Checked at once, since the statements may be slow, or may write."""
+    path = Path(text).expanduser()
+    if os.path.isdir(path) or not os.path.isdir(path.parent):  # noqa: PTH112 (Path's may raise)
+        raise ArgumentTypeError(f"{text!r:.80} is not a file in a folder that exists.")
+    return path
+
+
 def _demo(arguments: Namespace) -> bool:
     """Load a real series of molecules and show some counterfactuals."""
     from cfgdb.clients.demo import run_demo
@@ -157,7 +168,8 @@ def _query(arguments: Namespace) -> bool:
     if not split(script):
         raise Error("invalid_request", "There is no statement to run.")
     with _connect_existing(arguments.db) as db:
-        return run_script(db, script, arguments.collection, dict(arguments.param), arguments.json)
+        params = dict(arguments.param)
+        return run_script(db, script, arguments.collection, params, arguments.json, arguments.html)
 
 
 def _shell(arguments: Namespace) -> bool:

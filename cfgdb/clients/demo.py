@@ -4,17 +4,21 @@ import csv
 import shlex
 import shutil
 import sys
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from cfgdb.clients.client import connect
 from cfgdb.clients.display import progress_bar, say, show_result
+from cfgdb.clients.report import Section, write_page
+from cfgdb.clients.scripts import with_pictures
 from cfgdb.errors import Error
 
 ASSAY = "CHEMBL2321810"
 ACTIVE_FROM = 7
 MOLECULE = "1520012"
+REPORT = "report.html"
 
 TOUR = [
     (
@@ -22,19 +26,25 @@ TOUR = [
         f"SELECT id, label, activity, smiles FROM chembl WHERE id = '{MOLECULE}'",
     ),
     (
-        "Which real molecules are most like it, but active?",
-        f"COUNTERFACTUAL OF GRAPH '{MOLECULE}' IN chembl LIMIT 3 "
-        "RETURN id, label, distance, smiles",
+        "Which real molecules are most like it, but active, and what differs?",
+        f"COUNTERFACTUAL OF GRAPH '{MOLECULE}' IN chembl LIMIT 3",
     ),
     (
         "Which are most like it, but differ in measured activity by 2 or more?",
-        f"COUNTERFACTUAL OF GRAPH '{MOLECULE}' IN chembl ON activity BY 2 LIMIT 3 "
-        "RETURN id, activity, distance, smiles",
+        f"COUNTERFACTUAL OF GRAPH '{MOLECULE}' IN chembl ON activity BY 2 LIMIT 3",
     ),
     (
         "A molecule that is not stored has no outcome, so WHERE says which is wanted.",
         "COUNTERFACTUAL OF SMILES 'N#Cc1cc(S(=O)(=O)Nc2nccs2)ccc1Oc1ccccc1' IN chembl "
-        "WHERE label = 'active' LIMIT 3 RETURN id, label, distance, smiles",
+        "WHERE label = 'active' LIMIT 3",
+    ),
+    (
+        "Where are the activity cliffs of the whole series?",
+        "COUNTERFACTUAL PAIRS IN chembl ON activity BY 2 LIMIT 3",
+    ),
+    (
+        "Which changes move the activity again and again?",
+        "COUNTERFACTUAL RULES IN chembl ON activity BY 1 LIMIT 5",
     ),
 ]
 
@@ -48,6 +58,7 @@ def run_demo(folder: Path) -> None:
         f"The {active} with a measured activity of {ACTIVE_FROM} or more are labelled active.",
         "dim",
     )
+    sections = []
     with connect(folder) as db:
         with progress_bar() as progress:
             db.query("CREATE COLLECTION IF NOT EXISTS chembl")
@@ -58,8 +69,12 @@ def run_demo(folder: Path) -> None:
             say(statement, "cyan")
             say()
             with progress_bar() as progress:
-                result = db.query(statement, progress=progress)
-            show_result(result)
+                result = db.query(with_pictures(statement), progress=progress)
+            show_result(replace(result, columns=[c for c in result.columns if c != "picture"]))
+            sections.append(Section(with_pictures(statement), result, question))
+    write_page(folder / REPORT, sections)
+    say()
+    say(f"To see these answers drawn, open {(folder / REPORT).resolve().as_uri()}", "bold")
     _suggest_commands(shlex.quote(str(folder)))
 
 

@@ -7,8 +7,6 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from types import NoneType
-from typing import Any
 
 from rich import box
 from rich import progress as bars
@@ -17,7 +15,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from cfgdb.clients.result import Result, counted
+from cfgdb.clients.cells import column_texts, counted, is_numeric, printable, summary
+from cfgdb.clients.result import Result
 from cfgdb.errors import Error
 from cfgdb.results import LoadReport, Progress
 from cfgdb.server.protocol import error_body
@@ -28,13 +27,6 @@ MAX_WRAPPED_ROWS = 500
 MAX_CELL_CHARS = 400
 MAX_REJECTIONS = 20
 UNWRAPPED_WIDTH = 1_000_000
-
-
-def printable(text: str) -> str:
-    """`text` with control characters written out as escapes, so that no terminal obeys them."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def literal(text: str, style: str = "") -> Text:
@@ -52,10 +44,7 @@ def show_result(result: Result, after_another: bool = False) -> None:
         say()
     if result.rows:
         _show_rows(result)
-    summary = f"{counted(len(result), 'row')} in {result.stats['elapsed_ms']:,.1f} ms"
-    if "exact" in result.stats:
-        summary += ", exact" if result.stats["exact"] else ", may miss hits"
-    say(summary, "dim", stderr=True)
+    say(summary(len(result), result.stats), "dim", stderr=True)
     _show_notes(result.stats.get("notes", ()))
 
 
@@ -134,10 +123,9 @@ def _show_rows(result: Result) -> None:
     terminal = sys.stdout.isatty()
     console = Console(width=None if terminal else UNWRAPPED_WIDTH)
     header = [printable(name) for name in result.columns]
-    columns = [[row.get(name) for row in result] for name in result.columns]
-    cells = list(zip(*(_column(values, terminal) for values in columns), strict=True))
+    cells = list(zip(*(_column(result, name, terminal) for name in result.columns), strict=True))
     widths = [max(map(cell_len, column)) for column in zip(header, *cells, strict=True)]
-    numeric = [set(map(type, values)) - {NoneType} <= {int, float} for values in columns]
+    numeric = [is_numeric([row.get(name) for row in result]) for name in result.columns]
     width = sum(widths) + 2 * (len(widths) - 1)
     if len(cells) == 1 and len(header) > 1 and width > (console.width if terminal else 120):
         console.print(_vertical(header, cells[0]))
@@ -149,22 +137,16 @@ def _show_rows(result: Result) -> None:
         console.print(_wrapped(header, cells, numeric))
 
 
-def _column(values: list[Any], terminal: bool) -> list[str]:
-    cells = [_cell(value, terminal) for value in values]
-    if set(map(type, values)) - {NoneType} == {float} and not any("e" in cell for cell in cells):
-        # Trailing zeros line the points up, and round nothing.
-        places = max(len(cell.partition(".")[2]) for cell in cells)
-        return [cell and cell.ljust(cell.find(".") + 1 + places, "0") for cell in cells]
-    return cells
-
-
-def _cell(value: Any, terminal: bool) -> str:
-    if value is None:
-        return ""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    if terminal and len(text) > MAX_CELL_CHARS:
-        text = f"{text[:MAX_CELL_CHARS]}… (--json has it all)"
-    return printable(text)
+def _column(result: Result, name: str, terminal: bool) -> list[str]:
+    values = [row.get(name) for row in result]
+    if name in result.stats.get("pictures", ()):
+        return ["<picture>" if value else "" for value in values]
+    return [
+        f"{cell[:MAX_CELL_CHARS]}… (--json has it all)"
+        if terminal and len(cell) > MAX_CELL_CHARS
+        else cell
+        for cell in column_texts(values)
+    ]
 
 
 def _padded(line: Sequence[str], widths: list[int], numeric: list[bool]) -> str:

@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from cfgdb.clients.cells import counted
+from cfgdb.clients.report import table
 from cfgdb.results import Answer, Row
 
 if TYPE_CHECKING:
     import pandas
 
 _SHOWN_ROWS = 10
+_NOTEBOOK_ROWS = 50
 _brief = reprlib.Repr()
 _brief.maxstring = 80
 _brief.maxlevel = 2
@@ -36,13 +39,18 @@ class Result(Answer):
 
     def __repr__(self) -> str:
         lines = [f"Result of {counted(len(self), 'row')}"]
+        pictures = self.stats.get("pictures", ())
         for row in self.rows[:_SHOWN_ROWS]:
-            lines.append(", ".join(f"{name}={_brief.repr(value)}" for name, value in row.items()))
+            shown = (
+                f"{name}={'<picture>' if name in pictures else _brief.repr(value)}"
+                for name, value in row.items()
+            )
+            lines.append(", ".join(shown))
         if len(self) > _SHOWN_ROWS:
             lines.append(f"… and {len(self) - _SHOWN_ROWS:,} more")
         lines += [f"note: {note}" for note in self.stats.get("notes", ())]
         return "\n  ".join(lines)
 
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    def _repr_html_(self) -> str:
+        """What Jupyter shows: a table, with the pictures drawn."""
+        return table(self, _NOTEBOOK_ROWS)

@@ -2,14 +2,21 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
+from cfgdb.cfql import parse, syntax, unparse
 from cfgdb.cfql.lexer import Lexeme, scan, split
 from cfgdb.clients.client import Client
-from cfgdb.clients.display import progress_bar, report_failure, show_result
+from cfgdb.clients.display import progress_bar, report_failure, say, show_result
+from cfgdb.clients.report import Section, write_page
 from cfgdb.errors import Error
 from cfgdb.server.protocol import answer_body
+from cfgdb.settings import Settings
+
+_REPORTED = ("query", "distance", "change", "picture")
 
 
 def run_script(
@@ -18,9 +25,16 @@ def run_script(
     collection: str | None,
     params: Mapping[str, Any] | None = None,
     as_json: bool = False,
+    report: Path | None = None,
 ) -> bool:
-    """Whether every statement succeeded. None runs after a failure, as it may rely on that one."""
+    """Whether every statement succeeded. None runs after a failure, as it may rely on that one.
+
+    The page at `report` is written only if they all succeed.
+    """
+    sections = []
     for number, (statement, start) in enumerate(zip(split(script), _starts(script), strict=True)):
+        if report:
+            statement = with_pictures(statement)
         try:
             with progress_bar() as progress:
                 result = db.query(statement, params, collection=collection, progress=progress)
@@ -31,7 +45,34 @@ def run_script(
             print(json.dumps(answer_body(result)), flush=True)
         else:
             show_result(result, after_another=number > 0)
+        if report:
+            sections.append(Section(statement, result))
+    if report:
+        write_page(report, sections)
+        say(f"Wrote {report}", "dim", stderr=True)
     return True
+
+
+def with_pictures(statement: str) -> str:
+    """A search that does not say what to return, made to return pictures too.
+
+    The clause goes at the end, so that an error's position still points at what was typed.
+    """
+    try:
+        tree = parse(statement, Settings())
+    except Error:
+        return statement  # The database will say what is wrong, under its own limits.
+    if not isinstance(tree, syntax.Search | syntax.Pairs) or tree.outputs:
+        return statement
+    outcome = tree.outcome.field if tree.outcome else syntax.Field("label")
+    if outcome.name in _REPORTED:
+        outcome = replace(outcome, in_properties=True)
+    fields = ["id", unparse(outcome), "distance", "change", "picture"]
+    if isinstance(tree, syntax.Pairs):
+        fields[:0] = ["query", unparse(replace(outcome, of_query=True))]
+    elif isinstance(tree.source, syntax.Parameter):  # It may hold a batch.
+        fields[:0] = ["query"]
+    return f"{statement} RETURN {', '.join(dict.fromkeys(fields))}"
 
 
 def _starts(script: str) -> Iterator[Lexeme]:

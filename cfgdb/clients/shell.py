@@ -23,6 +23,7 @@ A statement may span lines, and runs once it ends with ;
   SELECT id, label FROM c WHERE node_count < 20 LIMIT 5;
   COUNTERFACTUAL OF GRAPH 'id' IN c [ON field [BY gap]] [WHERE …] [LIMIT n] [RETURN …];
   SIMILAR TO SMILES 'CCO' IN c;
+  COUNTERFACTUAL PAIRS IN c;   COUNTERFACTUAL RULES IN c;
   PLAN <statement>;   PROFILE <statement>;
 Up and Ctrl-R recall statements. Ctrl-C abandons one. Ctrl-D or exit leaves."""
 

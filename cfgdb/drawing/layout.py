@@ -77,7 +77,18 @@ def _by_force(links: sparse.csr_array, points: Points) -> Points:
         force = (pull + _repulsion(points, kernel)) / (degrees + 1)
         velocity = 0.9 * (1 - step / _FORCE_STEPS) * velocity + 0.5 * force
         points = points + velocity
-    return _spaced(points, 1.8)
+    # The mesh cannot tell apart twins that share a cell, so they may have merged.
+    jitter = np.random.default_rng(0).normal(0, 0.4, points.shape)
+    return _spaced(_gathered(points) + jitter, 1.8)
+
+
+def _gathered(points: Points) -> Points:
+    """Bring in the few stray nodes that would shrink the rest of the picture."""
+    points = points - np.median(points, axis=0)
+    radii = np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-9)
+    rim = np.quantile(radii, 0.95)
+    drawn_in = rim * (1 + 0.25 * np.tanh((radii / rim - 1) / 0.25))
+    return np.asarray(points * np.where(radii > rim, drawn_in / radii, 1))
 
 
 def _repulsion(points: Points, kernel: NDArray[np.complex128]) -> Points:

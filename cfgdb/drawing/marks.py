@@ -20,10 +20,10 @@ class Mark(NamedTuple):
     """What the legend calls it. A mark without a name is not listed."""
 
 
-# The colours are Okabe and Ito's vermilion, blue and yellow, which differ in lightness too.
+# The colours are Okabe and Ito's vermilion, blue and bluish green.
 DELETED = Mark("#D55E00", "diamond", (2.0, 1.2), "deleted")
 ADDED = Mark("#0072B2", "circle", (), "added")
-CHANGED = Mark("#F0E442", "square", (0.8, 0.8), "changed")
+CHANGED = Mark("#009E73", "square", (0.8, 0.8), "changed")
 
 
 @dataclass(frozen=True)

@@ -103,16 +103,14 @@ def _geometry(bond: Chem.Bond) -> tuple[bool, object]:
 
 def _halos(points: Sequence[svg.Point], structure: Structure, marks: Marks, bond: float) -> str:
     ends = structure.ends.tolist()
-    bands = [
-        svg.stroke(svg.segment(*(points[end] for end in ends[edge])), mark, 0.3 * bond, opacity=0.6)
-        for edge, mark in (
-            # A dash as wide as this band would be as long as the bond.
-            (edge, mark._replace(dashes=tuple(0.3 * length for length in mark.dashes)))
-            for edge, mark in sorted(marks.edges.items())
-        )
-    ]
+    bands = []
+    for edge, mark in sorted(marks.edges.items()):
+        # The band is so wide that a dash of the usual proportions would cover the bond.
+        shorter = mark._replace(dashes=tuple(0.35 * length for length in mark.dashes))
+        line = svg.segment(*(points[end] for end in ends[edge]))
+        bands.append(svg.stroke(line, shorter, 0.36 * bond, opacity=0.6))
     spots = [
-        svg.shape(mark.shape, points[atom], 0.36 * bond, **svg.node_paint(mark))
+        svg.shape(mark.shape, points[atom], 0.32 * bond, **svg.node_paint(mark))
         for atom, mark in sorted(marks.nodes.items())
     ]
     return "".join(bands + spots)

@@ -20,6 +20,7 @@ _MAX_RADIUS = 13.0
 _MIN_RADIUS = 1.3
 _MIN_LABELLED_RADIUS = 5.5
 _MAX_SPACING = 80.0
+_MAX_SIDE = 680
 _MAX_LABELLED_EDGES = 40
 _MAX_LABEL_WIDTH = 84
 
@@ -33,7 +34,8 @@ def draw(
         places.append(_places_in_overlay(structures[0], structures[1], partners))
     count = max(own.max() for own in places) + 1
     ends = np.vstack([own[graph.ends] for own, graph in zip(places, structures, strict=True)])
-    canvas = _fitted(layout(int(count), ends))
+    wordy = any(any(graph.edge_labels) or any(graph.weights) for graph in structures)
+    canvas = _fitted(layout(int(count), ends), wordy)
     drawings = [
         _Drawing(structure, own_marks, canvas.points[own], canvas.radius).write()
         for structure, own_marks, own in zip(structures, marks, places, strict=True)
@@ -59,12 +61,12 @@ class _Canvas(NamedTuple):
     height: int
 
 
-def _fitted(points: Points) -> _Canvas:
+def _fitted(points: Points, has_edge_labels: bool) -> _Canvas:
     """Scale a layout to pixels. More nodes get a larger panel, and then smaller circles."""
     spacing = 1.0
     if len(points) > 1:
         spacing = max(np.quantile(KDTree(points).query(points, [2])[0], 0.2), 1e-6)
-    side = np.clip(260 + 26 * np.sqrt(len(points)), 0, 680)
+    side = min(_MAX_SIDE, 260 + (90 if has_edge_labels else 26) * np.sqrt(len(points)))
     extent = np.maximum(np.ptp(points, axis=0), 1e-6)
     scale = min(side / extent.max(), _MAX_SPACING / spacing)
     radius = float(np.clip(0.38 * spacing * scale, _MIN_RADIUS, _MAX_RADIUS))
@@ -97,7 +99,7 @@ class _Drawing(NamedTuple):
         for mark, own in lines.items():
             # A few marked edges must be found among thousands; thousands must not hide the rest.
             boost = 1.0 if mark is _PLAIN else float(np.clip(20 / np.sqrt(len(own)), 1.0, 2.4))
-            width = boost * float(np.clip(self.radius / 7, 0.3 * boost, 1.4))
+            width = boost * float(np.clip(self.radius / 7, 0.3 if mark is _PLAIN else 0.6, 1.4))
             opacity = 0.55 if len(own) > 300 else None
             if own:
                 parts.append(svg.stroke("".join(own), mark, width, opacity=opacity))
@@ -106,7 +108,7 @@ class _Drawing(NamedTuple):
         return "".join(parts)
 
     def _routes(self) -> list[tuple[str, str, complex]]:
-        """Each edge's line, its arrowhead if it has one, and its middle."""
+        """Each edge's line, its arrowhead if it has one, and where its label goes."""
         at = [complex(x, y) for x, y in self.points.tolist()]
         ends = [(source, target) for source, target in self.structure.ends.tolist()]
         directed, radius = self.structure.directed, self.radius
@@ -117,12 +119,14 @@ class _Drawing(NamedTuple):
             if source == target:
                 reach = max(radius, 3)
                 left, right = start + reach * (-2.4 - 3.6j), start + reach * (2.4 - 3.6j)
-                curve, last, middle = f"C{_xy(left)} {_xy(right)} ", right, start - 2.7j * reach
+                curve, last, middle = f"C{_xy(left)} {_xy(right)} ", right, start - 3.3j * reach
             elif (target, source) in present:  # Opposite edges bow apart.
-                last = (start + end) / 2 + 0.2j * (end - start)
-                curve, middle = f"Q{_xy(last)} ", (start + 2 * last + end) / 4
+                last = (start + end) / 2 + 0.25j * (end - start)
+                curve, middle = f"Q{_xy(last)} ", last
             else:
                 curve, last, middle = "L", start, (start + end) / 2
+                if abs((end - start).real) > 3 * abs((end - start).imag):
+                    middle -= 10j  # A label would hide most of a level edge.
             head = ""
             if directed:
                 back = (last - end) / (abs(last - end) or 1)

@@ -11,7 +11,7 @@ from cfgdb.graph import MoleculeOptions, Structure, Value
 
 NOTHING = "nothing"
 IDENTICAL = "identical"
-MAX_SENTENCE_CHARS = 140
+MAX_SENTENCE_CHARS = 180
 
 _MAX_NAME_CHARS = 60
 _PLAIN_LABEL = re.compile(r"[^\W\d][\w+.-]*( [\w+.-]+)*")
@@ -108,11 +108,9 @@ def _sentence(alignment: Alignment) -> str:
 
 
 def _phrase(noun: str, names: Counter[str], most: int) -> str:
-    """Such as "edge A–B", or "5 nodes (3 × A, B, …)"."""
+    """Such as "1 edge (A–B)", or "5 nodes (3 × A, B, …)"."""
     total = names.total()
     commonest = sorted(filter(None, names), key=lambda name: (-names[name], name))[:most]
-    if total == 1 and commonest:
-        return f"{noun} {_shortened(commonest[0])}"
     counted = f"{total:,} {noun}{'s' * (total > 1)}"
     if not commonest:
         return counted

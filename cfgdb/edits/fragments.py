@@ -17,6 +17,9 @@ from cfgdb.edits.alignment import Alignment
 from cfgdb.graph import Structure
 
 _ANCHOR = re.compile(r"\[\*:(\d+)\]")
+_BOND_TYPES: dict[object, Chem.BondType] = {
+    name: Chem.BondType.names[name.upper()] for name in ("single", "double", "triple", "aromatic")
+}
 _ONLY = {
     (False, True): "only stereochemistry differs",
     (True, False): "only isotopes differ",
@@ -38,6 +41,9 @@ def swap(alignment: Alignment, query: Chem.Mol, hit: Chem.Mol) -> tuple[str, str
     if len(anchors) <= 1:
         before, after = (_write(side, [1] * len(anchors)) for side in (lost, gained))
         return before.replace("[*:1]", "[*]"), after.replace("[*:1]", "[*]")
+    # The larger fragment decides the numbers, whichever way round the pair is.
+    if lost.size != gained.size:
+        return _numbered(lost, gained) if lost.size > gained.size else _numbered(gained, lost)[::-1]
     forward, backward = _numbered(lost, gained), _numbered(gained, lost)
     if forward == backward:  # Such a swap, an ester turned round for one, is its own reverse.
         return forward if _canonical(query) <= _canonical(hit) else forward[::-1]
@@ -72,6 +78,8 @@ class _Fragment(NamedTuple):
 
     molecule: Chem.Mol
     anchor_count: int
+    size: tuple[int, list[str]]
+    """The number of atoms, and their labels to break a tie."""
 
 
 class _Side:
@@ -91,30 +99,43 @@ class _Side:
         built = Chem.RWMol()
         places = {atom: built.AddAtom(Chem.Atom(0)) for atom in anchors}
         places |= {atom: built.AddAtom(self._plain_atom(atom)) for atom in self.inside}
-        for atom in places:
-            neighbours = [other for other in self.bonds[atom] if other in places]
-            if not neighbours and atom not in self.inside:
-                built.AddBond(places[atom], built.AddAtom(Chem.Atom(1)), Chem.BondType.SINGLE)
-            for other in neighbours:
-                if atom < other:
+        for atom, place in places.items():
+            bonds = [bond for bond in self.bonds[atom].items() if bond[0] in places]
+            if not bonds and atom not in self.inside:
+                built.AddBond(place, built.AddAtom(Chem.Atom(1)), Chem.BondType.SINGLE)
+            for other, label in bonds:
+                if atom < other and (kind := _BOND_TYPES.get(label)):
+                    built.AddBond(place, places[other], kind)
+                elif atom < other:  # Only RDKit knows which way a dative bond points.
                     bond = self.molecule.GetBondBetweenAtoms(atom, other)
                     ends = places[bond.GetBeginAtomIdx()], places[bond.GetEndAtomIdx()]
                     built.AddBond(*ends, bond.GetBondType())
         built.UpdatePropertyCache(strict=False)
-        return _Fragment(built, len(anchors))
+        labels = sorted(str(self.labels[atom]) for atom in self.inside)
+        return _Fragment(built, len(anchors), (len(labels), labels))
 
     def _plain_atom(self, position: int) -> Chem.Atom:
         """A copy with only what is compared. Heavy hydrogen is a node, so it keeps its mass."""
-        atom = self.molecule.GetAtomWithIdx(position)
-        copy = Chem.Atom(atom.GetAtomicNum())
-        copy.SetFormalCharge(atom.GetFormalCharge())
-        copy.SetIsAromatic(atom.GetIsAromatic())
-        copy.SetNumExplicitHs(atom.GetTotalNumHs())
-        copy.SetNumRadicalElectrons(atom.GetNumRadicalElectrons())
-        copy.SetNoImplicit(True)
-        if self.labels[position] == "H":
-            copy.SetIsotope(atom.GetIsotope())
-        return copy
+        atom, label = self.molecule.GetAtomWithIdx(position), self.labels[position]
+        return _atom(
+            atom.GetAtomicNum(),
+            atom.GetFormalCharge(),
+            atom.GetIsAromatic(),
+            atom.GetTotalNumHs(),
+            atom.GetIsotope() if label == "H" else 0,
+        )
+
+
+@lru_cache(maxsize=512)
+def _atom(element: int, charge: int, aromatic: bool, hydrogens: int, isotope: int) -> Chem.Atom:
+    """Each call into RDKit is dear, and a molecule copies the atoms that it is given."""
+    atom = Chem.Atom(element)
+    atom.SetFormalCharge(charge)
+    atom.SetIsAromatic(aromatic)
+    atom.SetNumExplicitHs(hydrogens)
+    atom.SetNoImplicit(True)
+    atom.SetIsotope(isotope)
+    return atom
 
 
 @lru_cache(maxsize=16)
@@ -139,17 +160,22 @@ def _skeleton(
 def _cut(ours: _Side, theirs: _Side, partners: dict[int, int]) -> list[tuple[int, int]]:
     """Grow both sides' fragments until they can be cut out, and give the paired anchors."""
     shared = {a: b for a, b in partners.items() if ours.labels[a] == theirs.labels[b]}
-    while True:
-        ours.inside = set(range(len(ours.labels))) - shared.keys()
-        theirs.inside = set(range(len(theirs.labels))) - set(shared.values())
-        anchors = list(_anchors(ours, theirs, shared))
-        absorbed = _unfit(ours, theirs, anchors)
-        if not absorbed:
-            return [(anchor.ours, anchor.theirs) for anchor in anchors]
-        for anchor in absorbed:
-            ours.inside |= ours.blocks[anchor.ours]
-            theirs.inside |= theirs.blocks[anchor.theirs]
-        shared = {a: b for a, b in shared.items() if not (a in ours.inside or b in theirs.inside)}
+    origins = {b: a for a, b in shared.items()}
+    ours.inside = set(range(len(ours.labels))) - shared.keys()
+    theirs.inside = set(range(len(theirs.labels))) - origins.keys()
+    anchors = list(_anchors(ours, theirs, shared, shared))
+    while unfit := _unfit(ours, theirs, anchors):
+        absorbed = [anchor.ours for anchor in unfit]
+        nearby = {anchor.ours for anchor in anchors}
+        for a in absorbed:
+            if (b := shared.pop(a, None)) is not None:
+                ours.inside.add(a)
+                theirs.inside.add(b)
+                nearby.update(ours.bonds[a])
+                absorbed += ours.blocks[a] - ours.inside
+                absorbed += [origins[atom] for atom in theirs.blocks[b] - theirs.inside]
+        anchors = list(_anchors(ours, theirs, shared, nearby & shared.keys()))
+    return [(anchor.ours, anchor.theirs) for anchor in anchors]
 
 
 class _Anchor(NamedTuple):
@@ -160,8 +186,11 @@ class _Anchor(NamedTuple):
     gained: list[int]
 
 
-def _anchors(ours: _Side, theirs: _Side, shared: dict[int, int]) -> Iterator[_Anchor]:
-    for a, b in shared.items():
+def _anchors(
+    ours: _Side, theirs: _Side, shared: dict[int, int], candidates: Iterable[int]
+) -> Iterator[_Anchor]:
+    for a in candidates:
+        b = shared[a]
         lost, gained = [], dict(theirs.bonds[b])
         for other, label in ours.bonds[a].items():
             if gained.get(image := shared.get(other, -1)) == label:
