@@ -1,14 +1,17 @@
 """Two structures → integer arrays in which equal labels, features and weights are equal numbers."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from itertools import count
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from cfgdb.edits.alignment import edge_attributes
 from cfgdb.graph import Structure
 from cfgdb.index.arrays import Counts, kernel
+
+wide = cast(Callable[[int], int], np.int64)
+"""numba compiles a kernel anew for each integer width and each literal that it is called with."""
 
 
 class Coded(NamedTuple):

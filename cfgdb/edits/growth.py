@@ -3,7 +3,7 @@
 import numpy as np
 
 from cfgdb.edits.affinity import scramble
-from cfgdb.edits.coding import Coded
+from cfgdb.edits.coding import Coded, wide
 from cfgdb.edits.pairing import FREE, Pairing, degree, largest_unchanged, pair, release, unpaired
 from cfgdb.index.arrays import Counts, Vectors, kernel
 
@@ -12,6 +12,8 @@ _JITTER = 0.3
 
 _RESCANS = 8
 """How many nodes may find their choice taken before one is paired anyway. It keeps growth O(n²)."""
+
+_RESTART_EVERY = 7
 
 _ROUNDS_ON_TIES = 8
 """Once no script can be shorter, this many rounds still look for a more connected one."""
@@ -38,12 +40,13 @@ def improve(
     best_gain = best_part = -1
     turn = 0
     while turn < rounds and (budget > 0 or turn < 2):
-        # Turn 0 completes the plan, and turn 1 starts afresh from the surest anchor.
-        if turn == 1:
-            gain += _restore(ours, theirs, pairing, np.full(rows, FREE, np.int32))
-        elif turn > 1:
+        if turn > 1:
             for place in range(len(jitter)):
                 jitter[place] = scramble(turn << 32 | place) % 1024 * (_JITTER / 1024)
+        # Turn 0 completes the plan, and turn 1 is the first to start afresh from an anchor.
+        if turn % _RESTART_EVERY == 1:
+            gain += _restore(ours, theirs, pairing, np.full(rows, FREE, np.int32))
+        elif turn > 0:
             gain += _disturb(ours, theirs, pairing, affinity, jitter, turn)
         grown, work = _grow(ours, theirs, pairing, affinity, jitter)
         gain += grown
@@ -68,7 +71,7 @@ def _restore(ours: Coded, theirs: Coded, pairing: Pairing, wanted: Counts) -> in
             change += release(ours, theirs, pairing, node)
     for node in range(len(wanted)):
         if pairing.partners[node] != wanted[node]:
-            change += pair(ours, theirs, pairing, node, np.int64(wanted[node]))
+            change += pair(ours, theirs, pairing, node, wide(wanted[node]))
     return change
 
 
@@ -97,13 +100,13 @@ def _grow(
         for place in range(left):
             if scores[waiting[place]] > top:
                 first, top = place, scores[waiting[place]]
-        node = np.int64(waiting[first])
+        node = wide(waiting[first])
         if owners[choices[node]] != FREE:
             scores[node], choices[node] = _choose(gains, owners, affinity, jitter, node)
             work, rescans = work + left + columns, rescans + 1
             if scores[node] < top and rescans < _RESCANS:
                 continue
-        partner = np.int64(choices[node])
+        partner = wide(choices[node])
         gain += pair(ours, theirs, pairing, node, partner)
         left, rescans = left - 1, 0
         waiting[first] = waiting[left]
@@ -148,12 +151,12 @@ def _disturb(
     for _ in range(8):
         chance = scramble(chance)
         node = chance % rows
-        arcs = max(degree(ours, node), degree(theirs, np.int64(partners[node])))
+        arcs = max(degree(ours, node), degree(theirs, wide(partners[node])))
         if gains[node, partners[node]] < 2 + 2 * arcs:
             break
 
     # Odd turns favour a partner that keeps an edge, and even turns one that looks alike.
-    top, partner = -1.0, np.int64(partners[node])
+    top, partner = -1.0, wide(partners[node])
     for other in range(columns):
         score = turn % 2 * min(gains[node, other], 3) + affinity[node, other] + 2 * jitter[other]
         if score > top and other != partners[node]:
@@ -163,14 +166,14 @@ def _disturb(
     chance = scramble(chance)
     size = 2 * rows ** (chance % 1024 / 1024)
     queue, head, tail, change = np.full(rows, node, np.int32), 0, 1, 0
-    rival = np.int64(owners[partner])
+    rival = wide(owners[partner])
     change += release(ours, theirs, pairing, node)
     if rival != FREE and rival != node:
         change += release(ours, theirs, pairing, rival)
         queue[1], tail = rival, 2
     while head < tail:
         for arc in range(ours.starts[queue[head]], ours.starts[queue[head] + 1]):
-            near = np.int64(ours.targets[arc])
+            near = wide(ours.targets[arc])
             if tail < size and partners[near] != FREE:
                 change += release(ours, theirs, pairing, near)
                 queue[tail] = near

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cfgdb.edits.coding import Coded
+from cfgdb.edits.coding import Coded, wide
 from cfgdb.index.arrays import Counts, kernel
 
 FREE = -1
@@ -47,7 +47,7 @@ def pair(ours: Coded, theirs: Coded, pairing: Pairing, node: int, partner: int) 
 @kernel
 def release(ours: Coded, theirs: Coded, pairing: Pairing, node: int) -> int:
     """Undo `pair`, and give the change in gain."""
-    partner = np.int64(pairing.partners[node])
+    partner = wide(pairing.partners[node])
     pairing.partners[node] = pairing.owners[partner] = FREE
     return _spread(ours, theirs, pairing.gains, node, partner, -1)
 

@@ -11,7 +11,7 @@ The first sum is the most pairs that the pools allow, and the second the most of
 
 import numpy as np
 
-from cfgdb.edits.coding import Coded
+from cfgdb.edits.coding import Coded, wide
 from cfgdb.edits.pairing import FREE, degree, pair, release, unpaired
 from cfgdb.index.arrays import Counts, kernel
 
@@ -24,7 +24,7 @@ _OURS, _THEIRS = range(2)
 @kernel
 def gain_ceiling(ours: Coded, theirs: Coded) -> int:
     """The bound with nothing paired."""
-    return _fill(ours, theirs, np.int64(_FIRST_PAIR))[1]
+    return _fill(ours, theirs, wide(_FIRST_PAIR))[1]
 
 
 @kernel
@@ -36,12 +36,12 @@ def prove(ours: Coded, theirs: Coded, best: Counts, best_gain: int, budget: int)
     tally, bound = _fill(ours, theirs, _FIRST_PAIR + rows)
     # The pool of each node's pair, or 0 while it is free.
     our_pools, their_pools = np.zeros(rows, np.int32), np.zeros(columns, np.int32)
-    us, them, enter, leave = np.int64(_OURS), np.int64(_THEIRS), np.int64(1), np.int64(-1)
+    us, them, enter, leave = wide(_OURS), wide(_THEIRS), wide(1), wide(-1)
 
     # `bound` is the gain so far plus the bound on the rest. Each depth tries their nodes in turn.
-    depth, partner = 0, np.int64(0)
+    depth, partner = 0, wide(0)
     while budget > 0:
-        node = np.int64(order[depth])
+        node = wide(order[depth])
         pool = _FIRST_PAIR + node
         if not our_pools[node]:
             bound += _settle(ours, tally, us, our_pools, node, pool, enter)
@@ -61,14 +61,14 @@ def prove(ours: Coded, theirs: Coded, best: Counts, best_gain: int, budget: int)
             bound += _settle(ours, tally, us, our_pools, node, pool, leave)
             depth -= 1
         elif depth < rows - 1:
-            depth, partner = depth + 1, np.int64(0)
+            depth, partner = depth + 1, wide(0)
             continue
         else:
             best_gain = bound
             for node in range(rows):
                 best[node] = partners[node]
-        node = np.int64(order[depth])
-        partner = np.int64(partners[node])
+        node = wide(order[depth])
+        partner = wide(partners[node])
         bound += release(ours, theirs, pairing, node)
         bound += _settle(theirs, tally, them, their_pools, partner, _FIRST_PAIR + node, leave)
         partner += 1
@@ -101,7 +101,7 @@ def _fill(ours: Coded, theirs: Coded, pools: int) -> tuple[Counts, int]:
             last_kind = max(last_kind, graph.kinds[node], graph.loops[node])
         for link in graph.links:
             last_kind = max(last_kind, link >> 1)
-    tally, bound, side = np.zeros((pools, last_kind + 1, 2), np.int32), 0, np.int64(_OURS)
+    tally, bound, side = np.zeros((pools, last_kind + 1, 2), np.int32), 0, wide(_OURS)
     for graph in (ours, theirs):
         for node in range(len(graph.kinds)):
             bound += _count(tally, side, _NODES, graph.kinds[node], 1)
@@ -137,7 +137,7 @@ def _settle(
 def _count(tally: Counts, side: int, pool: int, kind: int, step: int) -> int:
     """Add an item to a pool (step 1) or take it out (-1). Gives the bound's change."""
     change = 0
-    for slot in (0, np.int64(kind)):
+    for slot in (0, wide(kind)):
         before, other = tally[pool, slot, side], tally[pool, slot, 1 - side]
         tally[pool, slot, side] = before + step
         change += min(before + step, other) - min(before, other)

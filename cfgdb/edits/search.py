@@ -8,6 +8,7 @@ from cfgdb.edits.affinity import affinities
 from cfgdb.edits.alignment import Alignment
 from cfgdb.edits.coding import encode
 from cfgdb.edits.growth import improve
+from cfgdb.edits.isomorphism import isomorphism
 from cfgdb.edits.pairing import FREE
 from cfgdb.edits.proof import gain_ceiling, prove
 from cfgdb.graph import Graph, Structure
@@ -16,12 +17,13 @@ from cfgdb.index.arrays import Vectors
 EXACT_NODES = 8
 """Graphs of up to this size are always searched to the end."""
 
-_FEWEST_ROUNDS = 24
-_ROUNDS_PER_NODE = 1
+_FEWEST_ROUNDS = 16
 _GROWTH_CELLS = 20_000_000
-_PROOF_STEPS = 10_000
-_PROOF_NODES = 150
-"""A larger graph would use up the steps before its first complete pairing."""
+_ISOMORPHISM_ARCS = 30_000_000
+_PROOF_STEPS = 8_000
+
+_PROOF_NODES, _PROOF_GAP = 150, 4
+"""With more nodes, or more edits above the lower bound, a proof hardly ever ends in its steps."""
 
 
 def align(query: Graph, hit: Graph, distances: Vectors, plan: dict[int, int]) -> Alignment:
@@ -45,10 +47,21 @@ def _search(
     planned = np.array([plan.get(node, FREE) for node in range(smaller.node_count)], np.int32)
     affinity = affinities(ours, theirs, np.ascontiguousarray(distances, np.float32), planned)
     ceiling = gain_ceiling(ours, theirs)
-    rounds = _FEWEST_ROUNDS + _ROUNDS_PER_NODE * smaller.node_count
+    rounds = _FEWEST_ROUNDS + smaller.node_count // 2
     partners, gain = improve(ours, theirs, affinity, planned, ceiling, rounds, _GROWTH_CELLS)
-    minimal = gain == ceiling
-    if not minimal and larger.node_count <= _PROOF_NODES:
-        steps = sys.maxsize if larger.node_count <= EXACT_NODES else _PROOF_STEPS
-        minimal = prove(ours, theirs, partners, gain, steps)
+
+    items = sum(graph.node_count + graph.edge_count for graph in (smaller, larger))
+    if gain < ceiling == items:  # The graphs may be identical.
+        twins = isomorphism(ours, theirs, _ISOMORPHISM_ARCS)
+        # Counting the gain checks the hashes that it relied on.
+        if twins is not None and improve(ours, theirs, affinity, twins, ceiling, 1, 0)[1] == items:
+            partners, gain = twins, items
+
+    if gain == ceiling:
+        minimal = True
+    elif larger.node_count <= EXACT_NODES:
+        minimal = prove(ours, theirs, partners, gain, sys.maxsize)
+    else:
+        hopeful = larger.node_count <= _PROOF_NODES and ceiling - gain <= _PROOF_GAP
+        minimal = hopeful and prove(ours, theirs, partners, gain, _PROOF_STEPS)
     return partners.tolist(), minimal
