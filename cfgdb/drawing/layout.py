@@ -34,9 +34,9 @@ def layout(node_count: int, ends: NDArray[np.int64]) -> Points:
 
 def _hops(links: sparse.csr_array, sources: NDArray[np.int64] | None = None) -> Points:
     """Path lengths. Separate components count as a little further apart than anything else."""
-    hops = shortest_path(links, unweighted=True, indices=sources)
+    hops: Points = shortest_path(links, unweighted=True, indices=sources)
     reached = np.isfinite(hops)
-    return np.where(reached, hops, 0.7 * hops[reached].max() + 1)
+    return np.where(reached, hops, 0.7 * float(hops[reached].max()) + 1)
 
 
 def _sketch(links: sparse.csr_array) -> Points:

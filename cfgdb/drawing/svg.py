@@ -14,7 +14,7 @@ CHAR_WIDTH = 0.6
 Point = Sequence[float]
 
 
-def element(name: str, content: str = "", **attributes: object) -> str:
+def element(name: str, content: str = "", /, **attributes: object) -> str:
     """`stroke_width=2` becomes `stroke-width="2"`, and an attribute that is None is left out."""
     written = "".join(
         f' {key.replace("_", "-")}="{_attribute(value)}"'
@@ -86,7 +86,7 @@ def blend(colour: str, other: str, share: float) -> str:
 
 def node_paint(mark: Mark) -> dict[str, object]:
     """A fill that black text can be read on, inside an outline that shows on white."""
-    return {"fill": blend(mark.colour, "#ffffff", 0.5), "stroke": blend(mark.colour, INK, 0.2)}
+    return {"fill": blend(mark.colour, "#ffffff", 0.62), "stroke": blend(mark.colour, INK, 0.2)}
 
 
 def _attribute(value: object) -> str:
