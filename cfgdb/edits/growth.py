@@ -15,6 +15,9 @@ _RESCANS = 8
 
 _RESTART_EVERY = 7
 
+_LARGEST_REGION = 128
+"""In a large graph, many small repairs do more than a few that cost as much."""
+
 _ROUNDS_ON_TIES = 8
 """Once no script can be shorter, this many rounds still look for a more connected one."""
 
@@ -31,7 +34,7 @@ def improve(
 ) -> tuple[Counts, int]:
     """A partner for each of our nodes, and their gain, which is at least that of `planned`.
 
-    It stops after `rounds`, after reading about `budget` table cells, or soon after `ceiling`.
+    It stops after `rounds`, once repairs have read about `budget` cells, or soon after `ceiling`.
     """
     rows, columns = affinity.shape
     pairing, jitter = unpaired(ours, theirs), np.zeros(rows + columns, np.float32)
@@ -39,18 +42,19 @@ def improve(
     gain = _restore(ours, theirs, pairing, best)
     best_gain = best_part = -1
     turn = 0
-    while turn < rounds and (budget > 0 or turn < 2):
+    while turn < rounds and budget > 0:
         if turn > 1:
             for place in range(len(jitter)):
                 jitter[place] = scramble(turn << 32 | place) % 1024 * (_JITTER / 1024)
         # Turn 0 completes the plan, and turn 1 is the first to start afresh from an anchor.
-        if turn % _RESTART_EVERY == 1:
+        if turn == 1 or (turn % _RESTART_EVERY == 1 and rows <= _LARGEST_REGION):
             gain += _restore(ours, theirs, pairing, np.full(rows, FREE, np.int32))
         elif turn > 0:
             gain += _disturb(ours, theirs, pairing, affinity, jitter, turn)
         grown, work = _grow(ours, theirs, pairing, affinity, jitter)
         gain += grown
-        budget -= work + 4 * (len(ours.links) + len(theirs.links) + rows + columns)
+        if turn > 1:
+            budget -= work + 4 * (len(ours.links) + len(theirs.links) + rows + columns)
 
         part = largest_unchanged(ours, theirs, pairing.partners) if gain >= best_gain else 0
         if gain > best_gain or (gain == best_gain and part >= best_part):
@@ -148,7 +152,7 @@ def _disturb(
 
     # Prefer a node that the script touches: only there can it get shorter.
     node = 0
-    for _ in range(8):
+    for _ in range(8 + rows // 4):
         chance = scramble(chance)
         node = chance % rows
         arcs = max(degree(ours, node), degree(theirs, wide(partners[node])))
@@ -162,9 +166,9 @@ def _disturb(
         if score > top and other != partners[node]:
             top, partner = score, other
 
-    # Regions of every scale are tried, from a plain swap to the whole graph.
+    # Regions of every scale are tried, from a plain swap upwards.
     chance = scramble(chance)
-    size = 2 * rows ** (chance % 1024 / 1024)
+    size = 2 * min(rows, _LARGEST_REGION) ** (chance % 1024 / 1024)
     queue, head, tail, change = np.full(rows, node, np.int32), 0, 1, 0
     rival = wide(owners[partner])
     change += release(ours, theirs, pairing, node)

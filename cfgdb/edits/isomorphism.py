@@ -52,10 +52,14 @@ def isomorphism(ours: Coded, theirs: Coded, budget: int) -> Counts | None:
 
 def _single_out(colours: _Colours, colour: np.uint64) -> Iterator[_Colours]:
     """Give one of our nodes of that colour a new one, and each of theirs in turn the same."""
-    node = np.flatnonzero(colours[0] == colour)[0]
-    for partner in np.flatnonzero(colours[1] == colour):
+    nodes, partners = (np.flatnonzero(side == colour) for side in colours)
+    # The leaves of a hub can be paired in any order, so first try all of the colour at once.
+    guess = colours.copy()
+    guess[0, nodes] = guess[1, partners] = _mix(colour + np.arange(len(nodes), dtype=np.uint64))
+    yield guess
+    for partner in partners:
         guess = colours.copy()
-        guess[0, node] = guess[1, partner] = ~colour
+        guess[0, nodes[0]] = guess[1, partner] = ~colour
         yield guess
 
 

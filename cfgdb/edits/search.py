@@ -18,8 +18,8 @@ EXACT_NODES = 8
 """Graphs of up to this size are always searched to the end."""
 
 _FEWEST_ROUNDS = 16
-_GROWTH_CELLS = 20_000_000
-_ISOMORPHISM_ARCS = 30_000_000
+_GROWTH_CELLS = 40_000_000
+_ISOMORPHISM_ARCS = 60_000_000
 _PROOF_STEPS = 8_000
 
 _PROOF_NODES, _PROOF_GAP = 150, 4
@@ -54,7 +54,7 @@ def _search(
     if gain < ceiling == items:  # The graphs may be identical.
         twins = isomorphism(ours, theirs, _ISOMORPHISM_ARCS)
         # Counting the gain checks the hashes that it relied on.
-        if twins is not None and improve(ours, theirs, affinity, twins, ceiling, 1, 0)[1] == items:
+        if twins is not None and improve(ours, theirs, affinity, twins, ceiling, 1, 1)[1] == items:
             partners, gain = twins, items
 
     if gain == ceiling:
