@@ -131,12 +131,13 @@ def test_show_concepts_gives_sizes_shares_and_examples(db):
         "nodes": [{"id": name, "label": name[:4]} for name in ("post", "user1", "user2")],
         "edges": [{"source": name, "target": "post"} for name in ("user1", "user2")],
     }
-    fill(db, [{"id": "m", "smiles": "CO", "label": "a"}, star | {"id": "s", "label": "b"}])
+    fill(db, [{"id": "m", "smiles": "CO.[Na+]", "label": "a"}, star | {"id": "s", "label": "b"}])
     rows = {row.pop("example"): row for row in db.query("SHOW CONCEPTS ON c")}
-    assert sorted(row.pop("concept") for row in rows.values()) == [0, 1, 2, 3]
+    assert sorted(row.pop("concept") for row in rows.values()) == [0, 1, 2, 3, 4]
     assert set(rows) == {
-        "[CH3:1]O",
-        "[OH:1]C",
+        "O[CH3:1]",
+        "C[OH:1]",
+        "[Na+:1]",
         "'post' of degree 2: 2 × edge to 'user' of degree 1",
         "'user' of degree 1: 1 × edge to 'post' of degree 2",
     }

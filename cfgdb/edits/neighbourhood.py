@@ -13,13 +13,12 @@ def neighbourhood(graph: Graph, node: int, options: MoleculeOptions) -> str:
     if graph.smiles is not None:
         from rdkit import Chem  # RDKit is only for molecules.
 
-        from cfgdb.formats.molecules import parse_smiles
+        from cfgdb.formats.molecules import as_molecule
 
-        molecule = parse_smiles(graph.smiles, options)
-        if molecule.GetNumAtoms() == graph.structure.node_count:
-            atoms = _within(graph.structure, node)
+        if (parsed := as_molecule(graph, options)) is not None:
+            molecule = Chem.Mol(parsed)
             molecule.GetAtomWithIdx(node).SetAtomMapNum(1)
-            return str(Chem.MolFragmentToSmiles(molecule, atoms, rootedAtAtom=node))
+            return str(Chem.MolFragmentToSmiles(molecule, _within(graph.structure, node)))
     return _in_words(graph.structure, node)
 
 
