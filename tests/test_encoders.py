@@ -1,10 +1,13 @@
 """What the embeddings see, and what they do not."""
 
 from copy import deepcopy
+from random import Random
+from statistics import median
 
 import pytest
 
 import cfgdb
+from tests.graphs import random_graph
 
 BASE = {
     "directed": True,
@@ -61,3 +64,13 @@ def test_two_spellings_of_a_molecule_get_the_same_bits(db):
     db.query("INSERT INTO c $g", {"g": [{"smiles": smiles} for smiles in spellings]})
     first, second = (sorted(row["embeddings"]) for row in db.query("SELECT embeddings FROM c"))
     assert first == second
+
+
+def test_hits_are_of_the_querys_size_where_no_neighbourhood_recurs(db):
+    random = Random(0)
+    graphs = [random_graph(random, f"g{n}", most_nodes=40, features=12) for n in range(80)]
+    db.query("CREATE COLLECTION c")
+    db.query("INSERT INTO c $graphs", {"graphs": graphs})
+    large = [graph["id"] for graph in graphs if len(graph["nodes"]) > 25]
+    hits = db.query("SIMILAR TO $g LIMIT 1 RETURN node_count", {"g": large})
+    assert median(hit["node_count"] for hit in hits) > 20

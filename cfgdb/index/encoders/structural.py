@@ -10,7 +10,7 @@ from torch_geometric.nn import MessagePassing
 from cfgdb.control import Control
 from cfgdb.graph import Structure
 from cfgdb.index.arrays import Reals
-from cfgdb.index.encoders import Sample, Weights
+from cfgdb.index.encoders import Sample, Weights, chunks
 from cfgdb.index.encoders.signals import ANGLES, fit_signals, read_signals
 from cfgdb.index.options import IndexOptions
 from cfgdb.index.threads import one_thread
@@ -19,6 +19,13 @@ _DEPTH = 2
 
 _HUB_DEGREE = 4
 """Past this degree messages are damped by its root, so a hub with one more neighbour stays near."""
+
+# Where neighbourhoods seldom recur, as in proteins, sharp embeddings put all nodes far apart.
+# Matching two then costs more than deleting one, and the smallest graph is everyone's nearest. So a
+# fit softens the weights until a typical node has a near one in another graph of a trial sample.
+_NEAR, _SOFTENING, _MOST_SOFTENINGS = 0.05, 0.8, 7
+_SOFTENED = ("mixers", "feature_angles", "weight_angles")
+_TRIAL_GRAPHS, _TRIAL_NODES, _PROBES = 32, 10_000, 256
 
 
 class StructuralEncoder:
@@ -46,7 +53,27 @@ class StructuralEncoder:
         # A mixer reads a node's own state, then its neighbours'. A state has length √ANGLES, so
         # one more neighbour turns each of the next angles by about a radian.
         mixers = random.normal(size=(_DEPTH, 4 * ANGLES, ANGLES)) / np.sqrt(ANGLES)
-        return {"mixers": mixers, **fit_signals(sample, random)}
+        weights = {"mixers": mixers, **fit_signals(sample, random)}
+        sizes = np.cumsum([structure.node_count for structure in sample.structures])
+        trial = sample.structures[: max(int(sizes.searchsorted(_TRIAL_NODES)), _TRIAL_GRAPHS)]
+        for _ in range(_MOST_SOFTENINGS if len(trial) >= _TRIAL_GRAPHS else 0):
+            control.check()
+            if cls(weights)._typical_gap(trial) <= _NEAR:
+                break
+            weights |= {name: weights[name] * _SOFTENING for name in _SOFTENED}
+        return weights
+
+    @one_thread(torch.get_num_threads, torch.set_num_threads)
+    def _typical_gap(self, structures: Sequence[Structure]) -> float:
+        """The median squared distance from a node to the nearest in any other graph."""
+        nodes = torch.from_numpy(np.concatenate([self.encode(each) for each in chunks(structures)]))
+        owners = torch.arange(len(structures)).repeat_interleave(
+            torch.tensor([structure.node_count for structure in structures])
+        )
+        probes = slice(None, None, max(len(nodes) // _PROBES, 1))
+        distances = torch.cdist(nodes[probes], nodes).square()
+        distances[owners[probes, None] == owners] = torch.inf
+        return float(distances.amin(dim=1).median())
 
     @torch.inference_mode()
     @one_thread(torch.get_num_threads, torch.set_num_threads)
