@@ -67,7 +67,7 @@ class Indexer:
                 now = writer.collection(name)
                 if _identity(now) != _identity(before):
                     continue
-                descriptor = replace(now.descriptor, index_options=options.model_dump())
+                descriptor = replace(now.descriptor, index_options=options.to_stored())
                 if index is None:
                     writer.drop_index(replace(descriptor, automatic_index=True))
                 else:

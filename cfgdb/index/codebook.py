@@ -1,7 +1,7 @@
 """The fitted part of an index: an encoder and the concepts of its embeddings (Eq. 1 of CF-GDB)."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -12,14 +12,16 @@ import safetensors.numpy
 from cfgdb.control import Control
 from cfgdb.graph import Structure
 from cfgdb.index.arrays import Counts, Vectors, kernel, on_grid
+from cfgdb.index.calibration import Nodes, fit_penalties
 from cfgdb.index.encoders import Encoder, Sample, Weights, chunks, encoder_class
-from cfgdb.index.options import IndexOptions
+from cfgdb.index.options import PENALTY_NAMES, IndexOptions
 from cfgdb.index.threads import one_thread
 
 
 @dataclass(frozen=True)
 class Codebook:
     options: IndexOptions
+    """With the penalties that Δ uses, whether given or fitted."""
     weights: Weights
     centroids: Vectors
 
@@ -37,16 +39,25 @@ class Codebook:
         embeddings = np.concatenate(list(_encode(kind(weights), sample.structures)))
         centroids = _cluster(embeddings, options)
         control.report("Finding concepts", 1, 1)
-        return cls(options, weights, centroids)
+        codebook = cls(options, weights, centroids)
+        if options.penalties == "paper":
+            return codebook
+        penalties = fit_penalties(sample.structures, codebook._nodes_of, options.seed, control)
+        return replace(codebook, options=options.with_fitted(penalties.tolist()))
 
     @classmethod
     def from_bytes(cls, options: IndexOptions, stored: bytes) -> Self:
         weights = safetensors.numpy.load(stored)
         centroids = weights.pop("centroids")
+        if options.penalties == "fitted":
+            options = options.with_fitted(weights.pop("penalties").tolist())
         return cls(options, weights, centroids)
 
     def to_bytes(self) -> bytes:
-        return safetensors.numpy.save(self.weights | {"centroids": self.centroids})
+        arrays = self.weights | {"centroids": self.centroids}
+        if self.options.penalties == "fitted":
+            arrays["penalties"] = np.array([getattr(self.options, name) for name in PENALTY_NAMES])
+        return safetensors.numpy.save(arrays)
 
     @cached_property
     def _encoder(self) -> Encoder:
@@ -60,6 +71,10 @@ class Codebook:
     def concepts_of(self, embeddings: Vectors) -> Counts:
         """The nearest centroid, and the first of equals. On the grid, this arithmetic is exact."""
         return _nearest_centroids(embeddings, self.centroids)
+
+    def _nodes_of(self, structure: Structure) -> Nodes:
+        (embeddings,) = self.encode([structure])
+        return Nodes(embeddings, self.concepts_of(embeddings))
 
 
 def as_keys(embeddings: Vectors) -> list[bytes]:
