@@ -1,0 +1,1 @@
+"""The tables of the RC-GNN paper, for EXPLAIN and its baselines."""
