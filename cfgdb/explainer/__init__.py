@@ -1,0 +1,1 @@
+"""RC-GNN: a classifier that names the subgraph behind each prediction, and the graphs like it."""
