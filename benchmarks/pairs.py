@@ -8,7 +8,7 @@ from itertools import combinations
 from pathlib import Path
 from time import perf_counter
 
-from rdkit import Chem
+from rdkit import Chem, RDLogger
 
 from benchmarks.harness import arguments, loaded, print_row
 from tests.oracle import Oracle
@@ -81,5 +81,6 @@ def cliffs(data: Path) -> None:
 
 if __name__ == "__main__":
     given = arguments(__doc__).parse_args()
+    RDLogger.DisableLog("rdApp.warning")
     for benchmark in (brute_force, duplicates, cliffs):
         benchmark(given.data)
