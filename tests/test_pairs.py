@@ -112,6 +112,17 @@ def test_rules_count_a_change_and_give_its_direction(db):
     assert by_potency["effect"] == "potency +1.75 on average"
 
 
+def test_copies_of_one_pair_make_no_rule(db):
+    fill(db, [{"smiles": "CCO", "label": 0}, {"smiles": "CCN", "label": 1}] * 2)
+    result = db.query("COUNTERFACTUAL RULES")
+    assert (result.rows, result.stats["notes"]) == ([], ["No change recurs among the 4 pairs."])
+
+
+def test_a_clause_of_searches_is_refused_by_name(db):
+    with pytest.raises(cfgdb.Error, match="PAIRS has no USING clause"):
+        db.query("COUNTERFACTUAL PAIRS USING scan")
+
+
 def test_concept_edits_add_up_to_the_factor_term(db):
     fill(db, random_graphs(30))
     db.query("CREATE INDEX ON c WITH (concepts = 6, factor_delete = 0.2)")

@@ -195,6 +195,11 @@ _RULES: dict[str, Callable[..., Any]] = {
     "similar": _similar,
     "pairs": _among_pairs(syntax.Pairs),
     "rules": _among_pairs(syntax.Rules),
+    "explain": syntax.Explain,
+    "explain_counterfactual": lambda search: replace(search, explained=True),
+    "train_explainer": lambda name, where, options: syntax.TrainExplainer(
+        name, where, options or ()
+    ),
     "select": _select,
     "insert": syntax.Insert,
     "upsert": lambda name, graphs: syntax.Insert(name, graphs, replace=True),

@@ -31,6 +31,10 @@ _FAMILIES: tuple[tuple[str, set[str], set[str]], ...] = (
 
 _CLAUSES = {
     "COUNTERFACTUAL": ("IN", "ON", "WHERE", "WITHIN", "USING", "LIMIT", "RETURN"),
+    "PAIRS": ("IN", "ON", "WHERE", "WITHIN", "LIMIT", "RETURN"),
+    "RULES": ("IN", "ON", "WHERE", "WITHIN", "LIMIT"),
+    "EXPLAIN": ("IN", "RETURN"),
+    "TRAIN": ("ON", "WHERE", "WITH"),
     "SIMILAR": ("IN", "WHERE", "WITHIN", "USING", "LIMIT", "RETURN"),
     "SELECT": ("FROM", "WHERE", "GROUP BY", "ORDER BY", "LIMIT", "OFFSET"),
     "UPDATE": ("SET", "WHERE"),
@@ -44,6 +48,7 @@ def diagnose(found: Lexeme, expected: set[str], history: History) -> Error:
     message = f"Expected {_list_choices(expected)}, but found {_describe(found)}."
     hint = (
         _missing_filter(found, expected, history)
+        or _plan_meant(found, history)
         or _misplaced_clause(found, expected, history)
         or _keyword_read_as_name(history)
         or _mistyped_keyword(found, expected)
@@ -78,12 +83,23 @@ def _keywords(expected: set[str]) -> list[str]:
 
 
 def _command(history: History) -> str | None:
-    return next((terminal for _, terminal in history if terminal in _CLAUSES), None)
+    return next((terminal for _, terminal in reversed(history) if terminal in _CLAUSES), None)
 
 
 def _missing_filter(found: Lexeme, expected: set[str], history: History) -> str | None:
     if found.ends_statement and expected == {"WHERE"} and _command(history) == "DELETE":
         return "To delete every graph, write WHERE true."
+    return None
+
+
+def _plan_meant(found: Lexeme, history: History) -> str | None:
+    """In SQL, EXPLAIN is what shows a statement's operators."""
+    words = [terminal for _, terminal in history] + [found.spelling]
+    statements = {*_CLAUSES, "INSERT", "UPSERT", "CREATE", "DROP", "SHOW", "ANALYZE"}
+    if words[0] == "EXPLAIN" and len(words) <= 3 and statements.intersection(words[1:2]):
+        return (
+            "EXPLAIN finds the cause of a graph's outcome. To see how a statement runs, use PLAN."
+        )
     return None
 
 

@@ -236,6 +236,21 @@ class Search(Node):
     mode: Mode = "exact"
     limit: Constant | None = None
     outputs: Outputs | None = None
+    explained: bool = False
+
+
+@dataclass(frozen=True)
+class Explain(Node):
+    source: GraphSource
+    collection: Name | None = None
+    outputs: Outputs | None = None
+
+
+@dataclass(frozen=True)
+class TrainExplainer(Node):
+    collection: Name
+    where: Expression | None = None
+    options: tuple[Option, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -328,6 +343,8 @@ Command = (
     Search
     | Pairs
     | Rules
+    | Explain
+    | TrainExplainer
     | Select
     | Insert
     | Update

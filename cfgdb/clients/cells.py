@@ -29,14 +29,20 @@ def column_texts(values: Sequence[Any]) -> list[str]:
 
 
 def lines(value: Any) -> list[str]:
-    """One printable line for each edit of a script, and one for any other value."""
+    """One printable line for each edit or cited graph in a list, and one for any other value."""
     if isinstance(value, list) and value and all(map(_is_edit, value)):
         return [printable(_edit(edit)) for edit in value]
+    if isinstance(value, list) and value and all(map(_is_evidence, value)):
+        return [printable(str(graph["id"])) for graph in value]
     return [] if value is None else [printable(_plain(value))]
 
 
 def _is_edit(item: Any) -> bool:
     return isinstance(item, dict) and "op" in item and ("id" in item or "source" in item)
+
+
+def _is_evidence(item: Any) -> bool:
+    return isinstance(item, dict) and item.keys() == {"id", "outcome", "similarity"}
 
 
 def _edit(edit: dict[str, Any]) -> str:

@@ -17,7 +17,7 @@ from cfgdb.errors import Error
 
 ASSAY = "CHEMBL2321810"
 ACTIVE_FROM = 7
-MOLECULE = "1520012"
+MOLECULE, ACTIVE_MOLECULE = "1520012", "1518542"
 REPORT = "report.html"
 
 TOUR = [
@@ -45,6 +45,18 @@ TOUR = [
     (
         "Which changes move the activity again and again?",
         "COUNTERFACTUAL RULES IN chembl ON activity BY 1 LIMIT 5",
+    ),
+    (
+        "Train a network on the series, to ask which part of a molecule causes its outcome.",
+        "TRAIN EXPLAINER ON chembl",
+    ),
+    (
+        "Which part makes the first hit above active?",
+        f"EXPLAIN GRAPH '{ACTIVE_MOLECULE}' IN chembl",
+    ),
+    (
+        "Do the differences lie in the cause, or are they incidental?",
+        f"EXPLAIN COUNTERFACTUAL OF GRAPH '{MOLECULE}' IN chembl LIMIT 3",
     ),
 ]
 

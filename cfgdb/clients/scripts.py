@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from cfgdb.cfql import parse, syntax, unparse
+from cfgdb.cfql.defaults import default_outputs
 from cfgdb.cfql.lexer import Lexeme, scan, split
 from cfgdb.clients.client import Client
 from cfgdb.clients.display import progress_bar, report_failure, say, show_result
@@ -15,8 +15,6 @@ from cfgdb.clients.report import Section, write_page
 from cfgdb.errors import Error
 from cfgdb.server.protocol import answer_body
 from cfgdb.settings import Settings
-
-_REPORTED = ("query", "distance", "change", "picture")
 
 
 def run_script(
@@ -62,17 +60,11 @@ def with_pictures(statement: str) -> str:
         tree = parse(statement, Settings())
     except Error:
         return statement  # The database will say what is wrong, under its own limits.
-    if not isinstance(tree, syntax.Search | syntax.Pairs) or tree.outputs:
+    if not isinstance(tree, syntax.Search | syntax.Pairs | syntax.Explain) or tree.outputs:
         return statement
-    outcome = tree.outcome.field if tree.outcome else syntax.Field("label")
-    if outcome.name in _REPORTED:
-        outcome = replace(outcome, in_properties=True)
-    fields = ["id", unparse(outcome), "distance", "change", "picture"]
-    if isinstance(tree, syntax.Pairs):
-        fields[:0] = ["query", unparse(replace(outcome, of_query=True))]
-    elif isinstance(tree.source, syntax.Parameter):  # It may hold a batch.
-        fields[:0] = ["query"]
-    return f"{statement} RETURN {', '.join(dict.fromkeys(fields))}"
+    may_be_batch = not isinstance(tree, syntax.Pairs) and isinstance(tree.source, syntax.Parameter)
+    fields = (unparse(output.expression) for output in default_outputs(tree, may_be_batch))
+    return f"{statement} RETURN {', '.join(fields)}, picture"
 
 
 def _starts(script: str) -> Iterator[Lexeme]:

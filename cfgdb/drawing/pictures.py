@@ -3,10 +3,11 @@
 import json
 from collections.abc import Mapping, Sequence
 
-from cfgdb.drawing import networks
+from cfgdb.drawing import causes, networks
 from cfgdb.drawing.figure import Panels, figure
 from cfgdb.drawing.marks import ADDED, CHANGED, DELETED, Mark, Marks, mark_differences
 from cfgdb.edits.alignment import Alignment
+from cfgdb.explainer.explanation import Explanation
 from cfgdb.graph import Graph, MoleculeOptions
 
 MAX_DRAWN_ATOMS = 300
@@ -17,11 +18,34 @@ _MAX_ID_CHARS = 28
 
 def draw_pair(alignment: Alignment, options: MoleculeOptions) -> str:
     """The query and the hit side by side, with what they share in the same place."""
-    marks = mark_differences(alignment)
+    return _pair(alignment, mark_differences(alignment), (DELETED, ADDED, CHANGED), options)
+
+
+def draw_explained_pair(
+    alignment: Alignment, query: Explanation, hit: Explanation, options: MoleculeOptions
+) -> str:
+    nodes, edges = alignment.nodes, alignment.edges
+    marks = (
+        causes.mark_edited_cause(query, nodes.in_query, edges.in_query),
+        causes.mark_edited_cause(hit, nodes.in_hit, edges.in_hit),
+    )
+    legend = causes.UNCHANGED_CAUSE, causes.CAUSAL_EDIT, causes.OTHER_EDIT
+    return _pair(alignment, marks, legend, options)
+
+
+def draw_explanation(graph: Graph, explanation: Explanation, options: MoleculeOptions) -> str:
+    marks = causes.mark_cause(explanation)
+    legend = [mark for mark in (causes.CAUSE, causes.RUNNER_UP) if mark in marks.used]
+    return draw_graph(graph, options, marks, legend)
+
+
+def _pair(
+    alignment: Alignment, marks: Sequence[Marks], legend: Sequence[Mark], options: MoleculeOptions
+) -> str:
     panels = _panels([alignment.query, alignment.hit], marks, alignment.partners, options)
     captions = [_caption(alignment.query, "query"), _caption(alignment.hit, "hit")]
     used = marks[0].used | marks[1].used
-    return figure(panels, captions, [mark for mark in (DELETED, ADDED, CHANGED) if mark in used])
+    return figure(panels, captions, [mark for mark in legend if mark in used])
 
 
 def draw_graph(

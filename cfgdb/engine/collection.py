@@ -46,6 +46,11 @@ class Collection:
         return self.descriptor.name
 
     @property
+    def identity(self) -> tuple[int, int]:
+        """What must not change under a fit: which collection it is, and its number of features."""
+        return self.descriptor.number, self.descriptor.feature_width
+
+    @property
     def index_options(self) -> IndexOptions:
         return IndexOptions(**self.descriptor.index_options)
 

@@ -10,9 +10,10 @@ from typing import Any
 from cfgdb.cfql import parse, syntax
 from cfgdb.control import Control
 from cfgdb.engine.catalog import Catalog
+from cfgdb.engine.explainers import Explainers
 from cfgdb.engine.frames import Output
 from cfgdb.engine.indexer import Indexer, wants_fit
-from cfgdb.engine.operators.base import Context
+from cfgdb.engine.operators.base import Context, Models
 from cfgdb.engine.parameters import Parameters
 from cfgdb.engine.planning.planner import WRITES, Planner
 from cfgdb.errors import Error
@@ -33,7 +34,9 @@ class Database:
         except BaseException:
             self._store.close()
             raise
-        self._indexer = Indexer(self._catalog, settings.device)
+        self._models = Models(
+            Indexer(self._catalog, settings.device), Explainers(self._catalog, settings.device)
+        )
         self._running: set[Control] = set()
         self._activity = threading.Condition()
         self._closed = False
@@ -91,14 +94,14 @@ class Database:
         while True:
             with begin() as view:
                 plan = Planner(view, parameters, collection, self._settings).plan(command)
-                context, needed = Context(view, self._indexer, control), plan.indexed
+                context, needed = Context(view, self._models, control), plan.indexed
                 if not runs:
                     return plan.show(), context
                 if needed is None or not wants_fit(needed) or (refreshed and needed.index):
                     output = plan.run(context)
                     return (output if command is statement else plan.show(context.tally)), context
             # Fitting commits, so it happens outside the view, and the statement is planned anew.
-            self._indexer.refresh(needed, control)
+            self._models.indexer.refresh(needed, control)
             refreshed = True
 
     @contextmanager

@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial, reduce
 from typing import Literal, NamedTuple, assert_never
 
@@ -29,9 +30,11 @@ class Compiled(NamedTuple):
 
 
 class Compiler:
-    """`over` is what a row will be: a graph, a search's hit, or a group of graphs."""
+    """`over` is what a row will be: a graph, a search's hit, a query, or a group of graphs."""
 
-    def __init__(self, scope: Scope, over: Literal["graphs", "hits", "groups"] = "graphs") -> None:
+    def __init__(
+        self, scope: Scope, over: Literal["graphs", "hits", "queries", "groups"] = "graphs"
+    ) -> None:
         self._scope = scope
         self._over = over
 
@@ -93,6 +96,8 @@ class Compiler:
             return Compiled(
                 node, NUMBER, lambda frame: Column.of(np.asarray(frame.distances).tolist())
             )
+        if self._over == "queries":
+            node = replace(node, of_query=True)
         stored = self._scope.stored(node)
         if node.of_query:
             return Compiled(
@@ -143,6 +148,10 @@ class Compiler:
         return _apply(node, partial(columns.matches, test=test), operand)
 
     def _has_concept(self, node: syntax.HasConcept) -> Compiled:
+        if self._over == "queries":
+            raise node.error(
+                "invalid_query", "HAS CONCEPT tests stored graphs. List concepts instead."
+            )
         scope = self._scope
         concept = scope.parameters.count(node.concept, "HAS CONCEPT")
         count = scope.collection.index_options.concepts

@@ -59,6 +59,7 @@ GRAPH_DETAILS = {
 }
 
 HIT_DETAILS = {
+    **GRAPH_DETAILS,
     "query": Detail(lambda frame: [query.name for query in frame.row_queries()]),
     "mapping": Detail(_aligned(lambda pair, _: pair.mapping)),
     "edits": Detail(_aligned(lambda pair, _: script(pair))),

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from cfgdb.control import Control
 from cfgdb.engine.collection import Collection, View
 from cfgdb.engine.columns import Column, Mask
 from cfgdb.engine.table import StoredField, Table
-from cfgdb.graph import Graph
+from cfgdb.explainer.explanation import Explanation
+from cfgdb.graph import Graph, Value
 from cfgdb.index.arrays import Positions, Reals, Vectors
 from cfgdb.results import Row
 from cfgdb.storage.records import Head
@@ -30,6 +31,13 @@ class Query:
     """Present when the statement brought the graph, and did not name a stored one."""
     embeddings: Vectors | None = None
     """Those of the given graph's nodes, once it has been encoded."""
+
+
+class Explained(NamedTuple):
+    graph: Graph
+    explanation: Explanation
+    cited: list[tuple[str | None, Value]]
+    """The id and the outcome of each graph in the explanation's evidence."""
 
 
 class StoredQueries:
@@ -58,6 +66,9 @@ class Frame:
     """Lower bounds after a bound operator, and Δ itself after a rerank."""
     aggregates: Mapping[syntax.Aggregate, Column] = field(default_factory=dict)
     """After grouping, a row stands for its group."""
+    explained_queries: Sequence[Explained] = ()
+    explained_hits: Sequence[Explained] = ()
+    """One of each for each row, once the rows are final and have been explained."""
     memo: dict[str, Any] = field(default_factory=dict, init=False)
     """What several fields of these very rows share."""
 
@@ -80,6 +91,12 @@ class Frame:
         if isinstance(self.queries, StoredQueries):
             return self.collection.table.column(stored).take(self.owners)
         return Column.of([stored.of(self.queries[owner].head) for owner in self.owners])
+
+    def query_graph(self, query: Query) -> Graph:
+        if query.given:
+            return query.given
+        assert query.row is not None
+        return self.view.graph(self.collection, query.row)
 
     def row_queries(self) -> list[Query]:
         return [self.queries[owner] for owner in np.broadcast_to(self.owners, len(self))]

@@ -65,7 +65,7 @@ class Indexer:
 
             with self._catalog.write() as writer:
                 now = writer.collection(name)
-                if _identity(now) != _identity(before):
+                if now.identity != before.identity:
                     continue
                 descriptor = replace(now.descriptor, index_options=options.to_stored())
                 if index is None:
@@ -92,11 +92,6 @@ class Indexer:
         graphs = [view.graph(collection, row) for row in sample]
         width = collection.descriptor.feature_width
         return Codebook.fit(Sample(graphs, width), options, self._device, control)
-
-
-def _identity(collection: Collection) -> tuple[int, int]:
-    """What must not change under a fit: which collection it is, and its number of features."""
-    return collection.descriptor.number, collection.descriptor.feature_width
 
 
 def _encode(

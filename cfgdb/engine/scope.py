@@ -1,12 +1,13 @@
 """What the names in a statement refer to."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from cfgdb.cfql import syntax
+from cfgdb.cfql import syntax, unparse
+from cfgdb.cfql.defaults import COMPUTED, EXPLAINED
 from cfgdb.engine.collection import Collection
 from cfgdb.engine.columns import kind_of
-from cfgdb.engine.fields import GRAPH_DETAILS, HIT_DETAILS, Detail
+from cfgdb.engine.fields import GRAPH_DETAILS, Detail
 from cfgdb.engine.frames import Query
 from cfgdb.engine.parameters import Parameters
 from cfgdb.engine.table import BUILT_IN, StoredField
@@ -27,6 +28,7 @@ class Scope:
     collection: Collection
     parameters: Parameters
     queries: Sequence[Query] | None = None
+    details: Mapping[str, Detail] = field(default_factory=lambda: GRAPH_DETAILS)
     needs_index: bool = field(default=False, init=False)
 
     @property
@@ -46,7 +48,7 @@ class Scope:
         if not name.in_properties and name.name == "distance":
             advice = "In a search, RETURN gives it and WITHIN limits it."
             raise name.error("invalid_query", f"distance cannot be used here. {advice}")
-        if not name.in_properties and name.name in GRAPH_DETAILS | HIT_DETAILS:
+        if not name.in_properties and name.name in COMPUTED:
             where = "by SELECT or RETURN" if name.name in GRAPH_DETAILS else "by a search's RETURN"
             raise name.error(
                 "invalid_query", f"{name.name} can only be listed, on its own, {where}."
@@ -54,16 +56,18 @@ class Scope:
         if not len(self.collection.table):
             return stored
         advice = suggest(name.name, [*BUILT_IN, *known])
+        if not name.in_properties and name.name in EXPLAINED:
+            advice = "The field of that name can be listed, on its own, by EXPLAIN's RETURN."
         raise name.error(
             "unknown_field", f"No graph in {self.collection.name!r} has {name.name!r}. {advice}"
         )
 
     def detail(self, expression: syntax.Expression) -> Detail | None:
         """The computed field that an output names, if it names one."""
-        details = GRAPH_DETAILS if self.queries is None else GRAPH_DETAILS | HIT_DETAILS
-        if not isinstance(expression, syntax.Field) or expression != syntax.Field(expression.name):
+        if not isinstance(expression, syntax.Field):
             return None
-        detail = details.get(expression.name)
+        plain = expression == syntax.Field(expression.name) and "." not in expression.name
+        detail = self.details.get(expression.name if plain else unparse(expression))
         self.needs_index |= detail is not None and detail.needs_index
         return detail
 

@@ -54,6 +54,13 @@ class Table:
     def row_of(self, key: int) -> int:
         return int(self._keys.array.searchsorted(key))
 
+    def find(self, keys: Sequence[int]) -> Positions:
+        """The row of each key, or −1 where its graph is no longer stored."""
+        if not len(self):
+            return np.full(len(keys), -1)
+        rows = self._keys.array.searchsorted(keys).clip(max=len(self.alive) - 1)
+        return np.where((self._keys.array[rows] == keys) & self.alive[rows], rows, -1)
+
     def head(self, row: int) -> Head:
         head: Head = self._heads.array[row]
         return head

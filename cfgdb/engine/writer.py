@@ -120,8 +120,10 @@ class Writer(View):
         for graph in graphs:
             check_features(graph, width, name)
         if width != collection.descriptor.feature_width:
-            # The encoder has no weights for these features.
-            self.drop_index(replace(collection.descriptor, feature_width=width))
+            # Neither the encoder nor the explainer has weights for these features.
+            self.drop_index(
+                replace(collection.descriptor, feature_width=width, explainer_target=None)
+            )
 
     def _put_index(self, number: int, index: Index, first: int, rows: Mapping[int, Counts]) -> None:
         self.transaction.put_entries(number, first, index.vectors[first:], index.concepts[first:])

@@ -77,6 +77,11 @@ class Index:
             self, _bags=tuple(old.extended(new) for old, new in zip(self._bags, parts, strict=True))
         )
 
+    def signature(self, row: int) -> bytes:
+        """Equal for two graphs exactly when they have the same embeddings, equally often."""
+        items = slice(self.bags.starts[row], self.bags.starts[row + 1])
+        return self.bags.entries[items].tobytes() + self.bags.counts[items].tobytes()
+
     def stored_probe(self, row: int) -> Probe:
         return _probe(self.bags, row, self.vectors, self.concepts)
 

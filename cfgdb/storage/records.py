@@ -48,6 +48,9 @@ class Descriptor:
     fitted_on: int = 0
     """How many graphs there were when the index was fitted, or 0 while there is no index."""
     automatic_index: bool = True
+    explainer_version: int = 0
+    explainer_target: tuple[str, bool] | None = None
+    """The field that the explainer predicts and whether it is a property, if there is one."""
 
 
 def pack(plain: object) -> bytes:

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Sized
 from dataclasses import dataclass, field, fields
 from time import perf_counter
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 from cfgdb.control import Control
 from cfgdb.engine.collection import View
+from cfgdb.engine.explainers import Explainers
 from cfgdb.engine.frames import Query
 from cfgdb.engine.indexer import Indexer
 from cfgdb.engine.writer import Writer
@@ -34,6 +35,13 @@ class Operator(ABC, Generic[_Result]):
     def inputs(self) -> list["Operator[Any]"]:
         values = (getattr(self, member.name) for member in fields(self))
         return [value for value in values if isinstance(value, Operator)]
+
+
+class Models(NamedTuple):
+    """What fits and holds the collections' learnt parts, outside any one statement."""
+
+    indexer: Indexer
+    explainers: Explainers
 
 
 @dataclass(frozen=True)
@@ -65,7 +73,7 @@ class Context:
     """Runs each operator once, however many others read it. A search makes one for each query."""
 
     view: View
-    indexer: Indexer
+    models: Models
     control: Control
     target: Target | None = None
     tally: Tally = field(default_factory=Tally)
@@ -89,7 +97,7 @@ class Context:
         return cast(_Result, self._results[operator])
 
     def for_target(self, target: Target) -> "Context":
-        return Context(self.view, self.indexer, self.control, target)
+        return Context(self.view, self.models, self.control, target)
 
     def absorb(self, finished: "Context") -> None:
         self.tally.add(finished.tally)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cfgdb.edits.neighbourhood import neighbourhood
+from cfgdb.edits.parts import neighbourhood
 from cfgdb.engine.collection import Collection
 from cfgdb.engine.columns import sort_key
 from cfgdb.engine.frames import Output

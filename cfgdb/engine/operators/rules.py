@@ -47,20 +47,27 @@ class Rules(Operator[Output]):
         pairs = context.pull(self.pairs)
         context.stats["pairs"] = len(pairs)
         molecules = pairs.collection.descriptor.molecules
-        changes = defaultdict(list)
+        changes, settings = defaultdict(list), defaultdict(set)
         for start in range(0, len(pairs), _PAIRS_PER_STEP):
+            index = pairs.collection.fitted_index
             step = pairs.take(np.arange(start, min(start + _PAIRS_PER_STEP, len(pairs))))
-            for alignment in alignments(step):
+            for alignment, *rows in zip(alignments(step), step.owners, step.rows, strict=True):
                 old, new = rule(alignment, molecules)
+                settings[frozenset((old, new))].add(frozenset(map(index.signature, rows)))
                 query, hit = Head.of(alignment.query), Head.of(alignment.hit)
                 if old < new:
                     changes[old, new].append(_Instance(query, hit))
                 elif new < old:
                     changes[new, old].append(_Instance(hit, query))
             context.control.report("Comparing pairs", start + len(step), len(pairs))
-        rows = [self._summary(*sides, seen) for sides, seen in changes.items() if len(seen) > 1]
-        rows.sort(key=lambda row: (-row["count"], row["against"], row["change"]))
-        return Output(["change", "count", "effect", "against", "examples"], rows[: self.limit])
+        # Copies of one pair of graphs do not make a change recur.
+        rules = [
+            self._summary(*sides, seen)
+            for sides, seen in changes.items()
+            if len(settings[frozenset(sides)]) > 1
+        ]
+        rules.sort(key=lambda row: (-row["count"], row["against"], row["change"]))
+        return Output(["change", "count", "effect", "against", "examples"], rules[: self.limit])
 
     def _summary(self, old: str, new: str, instances: list[_Instance]) -> Row:
         """The change is written in the direction in which most of its pairs' outcomes rise."""

@@ -70,7 +70,9 @@ class CreateIndex(Operator[Output]):
         return f"{self.name}, {options.encoder} encoder, {options.concepts} concepts"
 
     def run(self, context: Context) -> Output:
-        return _index_row(context, context.indexer.create(self.name, self.options, context.control))
+        return _index_row(
+            context, context.models.indexer.create(self.name, self.options, context.control)
+        )
 
 
 @dataclass(frozen=True, eq=False)

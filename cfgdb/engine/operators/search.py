@@ -103,14 +103,14 @@ class CsiScan(Stage):
 class Bound(Stage):
     """Drops the graphs that are provably past the threshold, and gives the rest a lower bound."""
 
-    first_hits: Operator[Frame] | None
+    first_hits: "Rerank | None"
     """Run only for the threshold that it leaves."""
 
     def describe(self) -> str:
         return "size gap, then nearest nodes and factors"
 
     def narrow(self, context: Context, frame: Frame, index: Index, probe: Probe) -> Frame:
-        if self.first_hits:
+        if self.first_hits and len(frame) > (self.first_hits.limit or 0):  # Or all are hits.
             context.pull(self.first_hits)
         ceiling = distance.with_slack(context.searching.threshold[0])
         penalties = frame.collection.index_penalties

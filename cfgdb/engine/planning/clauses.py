@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from cfgdb.cfql import syntax, unparse, walk
+from cfgdb.cfql import syntax, walk
+from cfgdb.cfql.defaults import field_output
 from cfgdb.engine.expressions import Compiled, Compiler
-from cfgdb.engine.fields import GRAPH_DETAILS, HIT_DETAILS
 from cfgdb.engine.frames import Frame
 from cfgdb.engine.operators.base import Operator
 from cfgdb.engine.operators.relational import Filter, Project
@@ -29,15 +29,11 @@ def filtered(
     return Filter(source, [Compiler(scope).condition(term) for term in terms])
 
 
-def field_output(field: syntax.Field) -> syntax.Output:
-    return syntax.Output(field, field.name if field == syntax.Field(field.name) else unparse(field))
-
-
 def expanded(
     outputs: syntax.Outputs, scope: Scope, extra: Sequence[str] = ()
 ) -> list[syntax.Output]:
     """The outputs with `*` spelt out: the stored fields, and then `extra`."""
-    taken = {*BUILT_IN, *GRAPH_DETAILS, *(HIT_DETAILS if extra else ()), *extra}
+    taken = {*BUILT_IN, *scope.details, *extra}
     properties = scope.collection.descriptor.property_kinds
     star = [
         *map(syntax.Field, BUILT_IN),

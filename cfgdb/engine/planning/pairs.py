@@ -3,15 +3,17 @@
 from dataclasses import replace
 
 from cfgdb.cfql import syntax, walk
+from cfgdb.cfql.defaults import default_outputs
 from cfgdb.engine.collection import Collection
 from cfgdb.engine.expressions import Compiler
+from cfgdb.engine.fields import HIT_DETAILS
 from cfgdb.engine.operators.pairs import ClosestPairs
 from cfgdb.engine.operators.relational import Scan
 from cfgdb.engine.operators.rules import Rules
 from cfgdb.engine.parameters import Parameters
-from cfgdb.engine.planning.clauses import conjuncts, field_output, filtered
+from cfgdb.engine.planning.clauses import conjuncts, filtered
 from cfgdb.engine.planning.plan import Plan
-from cfgdb.engine.planning.search import outcome_and_gap, outcome_output, reach, returned
+from cfgdb.engine.planning.search import outcome_and_gap, reach, returned
 from cfgdb.engine.scope import Scope
 from cfgdb.settings import Settings
 
@@ -25,7 +27,7 @@ def plan_pairs(
     parameters: Parameters,
     settings: Settings,
 ) -> Plan:
-    scope = Scope(collection, parameters, queries=())
+    scope = Scope(collection, parameters, queries=(), details=HIT_DETAILS)
     outcome, gap = outcome_and_gap(statement.outcome, scope)
     limit, within = reach(statement.limit, statement.within, parameters)
     terms = list(conjuncts(statement.where)) if statement.where else []
@@ -44,10 +46,7 @@ def plan_pairs(
         pairs = replace(pairs, limit=RULE_PAIRS if within is None else None)
         return Plan(Rules(pairs, outcome, limit), collection, {"exact": True})
 
-    theirs = outcome_output(statement.outcome.field)
-    fields = [syntax.Field("query"), replace(statement.outcome.field, of_query=True)]
-    fields += [syntax.Field("id"), theirs, syntax.Field("distance"), syntax.Field("change")]
-    outputs = statement.outputs or tuple(map(field_output, dict.fromkeys(fields)))
+    outputs = statement.outputs or default_outputs(statement, is_batch=False)
     return Plan(returned(pairs, outputs, scope, with_query=True), collection, {"exact": True})
 
 

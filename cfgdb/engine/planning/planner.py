@@ -11,6 +11,7 @@ from cfgdb.engine.operators.concepts import ShowConcepts
 from cfgdb.engine.operators.relational import Scan
 from cfgdb.engine.parameters import Parameters
 from cfgdb.engine.planning.clauses import filtered, located
+from cfgdb.engine.planning.explain import plan_explain, plan_explained_search, plan_training
 from cfgdb.engine.planning.pairs import plan_pairs
 from cfgdb.engine.planning.plan import Plan
 from cfgdb.engine.planning.search import plan_search
@@ -26,7 +27,7 @@ from cfgdb.settings import Settings
 WRITES = (
     syntax.Insert | syntax.Update | syntax.Delete | syntax.CreateCollection | syntax.DropCollection
 )
-"""The statements that run inside a write transaction. CREATE INDEX takes one only to swap."""
+"""The statements that run inside a write transaction. Fits take one only to swap."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,13 @@ class Planner:
         match command:
             case syntax.Search():
                 collection = self._collection(command.collection)
-                return plan_search(command, self.view, collection, self.parameters, self.settings)
+                plan = plan_explained_search if command.explained else plan_search
+                return plan(command, self.view, collection, self.parameters, self.settings)
+            case syntax.Explain():
+                collection = self._collection(command.collection)
+                return plan_explain(command, self.view, collection, self.parameters, self.settings)
+            case syntax.TrainExplainer():
+                return plan_training(command, self._scope(command.collection))
             case syntax.Pairs() | syntax.Rules():
                 collection = self._collection(command.collection)
                 return plan_pairs(command, collection, self.parameters, self.settings)

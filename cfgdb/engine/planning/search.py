@@ -1,12 +1,13 @@
 """COUNTERFACTUAL OF and SIMILAR TO, in each of the three modes."""
 
-from dataclasses import replace
+from collections.abc import Mapping
 
 from cfgdb.cfql import syntax, unparse, walk
-from cfgdb.engine.collection import Collection, View, check_features
+from cfgdb.cfql.defaults import default_outputs
+from cfgdb.engine.collection import Collection, View
 from cfgdb.engine.expressions import Compiler
-from cfgdb.engine.fields import GRAPH_DETAILS, HIT_DETAILS
-from cfgdb.engine.frames import Frame, Query
+from cfgdb.engine.fields import HIT_DETAILS, Detail
+from cfgdb.engine.frames import Frame
 from cfgdb.engine.operators.base import Operator
 from cfgdb.engine.operators.relational import Limit, Project, Scan
 from cfgdb.engine.operators.search import (
@@ -18,15 +19,13 @@ from cfgdb.engine.operators.search import (
     Rerank,
     Sinkhorn,
 )
-from cfgdb.engine.parameters import Parameters, checked
-from cfgdb.engine.planning.clauses import expanded, field_output, filtered, located, projected
+from cfgdb.engine.parameters import Parameters
+from cfgdb.engine.planning.clauses import expanded, filtered, projected
 from cfgdb.engine.planning.plan import Plan
+from cfgdb.engine.planning.queries import resolve_queries
 from cfgdb.engine.scope import TEXT, Scope, stored_field
 from cfgdb.engine.table import StoredField
-from cfgdb.errors import Error
-from cfgdb.formats.objects import to_graph
 from cfgdb.settings import Settings
-from cfgdb.storage.records import Head
 
 DEFAULT_LIMIT = 10
 
@@ -43,13 +42,10 @@ def plan_search(
     collection: Collection,
     parameters: Parameters,
     settings: Settings,
+    details: Mapping[str, Detail] = HIT_DETAILS,
 ) -> Plan:
-    given, is_batch = _sources(search.source, parameters)
-    queries = []
-    for position, source in enumerate(given):
-        with located(search.source, f"Query {position}: " if is_batch else ""):
-            queries.append(_query(source, position, search.source, view, collection, settings))
-    scope = Scope(collection, parameters, queries)
+    queries, is_batch = resolve_queries(search.source, view, collection, parameters, settings)
+    scope = Scope(collection, parameters, queries, details)
     limit, within = reach(search.limit, search.within, parameters)
 
     candidates: Operator[Frame] = Scan(collection)
@@ -58,7 +54,7 @@ def plan_search(
     candidates = filtered(candidates, search.where, scope)
     hits = _nearest(candidates, search.mode, limit, within, settings)
 
-    outputs = search.outputs or _default_outputs(search, is_batch)
+    outputs = search.outputs or default_outputs(search, is_batch)
     each = EachQuery(hits, collection, queries, within)
     notes = [
         f"The stored graph {query.name!r} has the query's id, so it cannot be a hit."
@@ -93,12 +89,6 @@ def outcome_and_gap(outcome: syntax.Outcome, scope: Scope) -> tuple[StoredField,
     return stored, gap
 
 
-def outcome_output(field: syntax.Field) -> syntax.Field:
-    """The outcome as RETURN must name it, where a result's own field would win over a property."""
-    shadowed = field.name in {"distance", *GRAPH_DETAILS, *HIT_DETAILS}
-    return replace(field, in_properties=True) if shadowed else field
-
-
 def returned(
     hits: Operator[Frame], outputs: syntax.Outputs, scope: Scope, *, with_query: bool
 ) -> Project:
@@ -126,45 +116,6 @@ def _nearest(
         by_histogram = CdiScan(candidates, _ALPHA * shortlist, _SIZE_WINDOW * shortlist)
         first_hits = Rerank(CsiScan(by_histogram, shortlist), limit, within)
     return Rerank(Bound(candidates, first_hits), limit, within)
-
-
-def _sources(source: syntax.GraphSource, parameters: Parameters) -> tuple[list[object], bool]:
-    """Graph objects and stored ids, and whether they came as a batch."""
-    match source:
-        case syntax.SmilesGraph():
-            return [{"smiles": parameters.text(source.smiles, "SMILES")}], False
-        case syntax.StoredGraph():
-            return [parameters.value(source.id)], False
-        case syntax.Parameter():
-            given = parameters.raw(source)
-            return (list(given), True) if isinstance(given, list | tuple) else ([given], False)
-
-
-def _query(
-    source: object,
-    position: int,
-    written: syntax.GraphSource,
-    view: View,
-    collection: Collection,
-    settings: Settings,
-) -> Query:
-    if isinstance(source, str | int) and not isinstance(source, bool):
-        graph_id = str(
-            checked(source, written) if isinstance(written, syntax.Parameter) else source
-        )
-        row = view.row_of(collection, graph_id)
-        if row is None:
-            message = f"There is no graph {graph_id[:100]!r} in {collection.name!r}."
-            if isinstance(written, syntax.Parameter):
-                message += ' Text is taken as an id; give a molecule as {"smiles": "…"}.'
-            raise Error("not_found", message)
-        return Query(graph_id, collection.table.head(row), row)
-    graph = to_graph(source, collection.descriptor.molecules, settings)
-    if len(collection.table):
-        check_features(graph, collection.descriptor.feature_width, collection.name)
-    if graph.id is None:
-        return Query(position, Head.of(graph), None, graph)
-    return Query(graph.id, Head.of(graph), view.row_of(collection, graph.id), graph)
 
 
 def _buckets(
@@ -201,9 +152,3 @@ def _example(scope: Scope, field: syntax.Field) -> str:
     table = scope.collection.table
     values = (stored_field(field).of(table.head(row)) for row in table.live_rows)
     return unparse(syntax.Literal(next((value for value in values if value is not None), 1)))
-
-
-def _default_outputs(search: syntax.Search, is_batch: bool) -> syntax.Outputs:
-    outcome = outcome_output(search.outcome.field) if search.outcome else syntax.Field("label")
-    fields = [syntax.Field("id"), outcome, syntax.Field("distance"), syntax.Field("change")]
-    return tuple(map(field_output, dict.fromkeys([syntax.Field("query")] * is_batch + fields)))

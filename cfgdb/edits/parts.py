@@ -1,25 +1,43 @@
-"""A node's surroundings, in a line."""
+"""A part of a graph, in a line."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from cfgdb.graph import Graph, MoleculeOptions, Structure
 
 _RADIUS = 2
-_KINDS_SHOWN = 4
+_KINDS_SHOWN, _IDS_SHOWN = 4, 12
+
+
+def part(graph: Graph, nodes: Sequence[int], options: MoleculeOptions) -> str:
+    """For a molecule, the SMILES of these atoms. Otherwise their ids."""
+    ids = [str(graph.structure.node_ids[node]) for node in sorted(nodes)]
+    more = f" and {len(ids) - _IDS_SHOWN:,} more" * (len(ids) > _IDS_SHOWN)
+    listed = f"node{'s' * (len(ids) > 1)} {', '.join(ids[:_IDS_SHOWN])}{more}"
+    return _smiles(graph, nodes, options) or listed
 
 
 def neighbourhood(graph: Graph, node: int, options: MoleculeOptions) -> str:
     """For a molecule, the SMILES of the atoms within two bonds, with the centre marked `:1`."""
-    if graph.smiles is not None:
-        from rdkit import Chem  # RDKit is only for molecules.
+    atoms = _within(graph.structure, node)
+    return _smiles(graph, atoms, options, centre=node) or _in_words(graph.structure, node)
 
-        from cfgdb.formats.molecules import as_molecule
 
-        if (parsed := as_molecule(graph, options)) is not None:
-            molecule = Chem.Mol(parsed)
-            molecule.GetAtomWithIdx(node).SetAtomMapNum(1)
-            return str(Chem.MolFragmentToSmiles(molecule, _within(graph.structure, node)))
-    return _in_words(graph.structure, node)
+def _smiles(
+    graph: Graph, atoms: Sequence[int], options: MoleculeOptions, centre: int | None = None
+) -> str | None:
+    if graph.smiles is None:
+        return None
+    from rdkit import Chem  # RDKit is only for molecules.
+
+    from cfgdb.formats.molecules import as_molecule
+
+    if (parsed := as_molecule(graph, options)) is None:
+        return None
+    molecule = Chem.Mol(parsed)
+    if centre is not None:
+        molecule.GetAtomWithIdx(centre).SetAtomMapNum(1)
+    return str(Chem.MolFragmentToSmiles(molecule, list(atoms)))
 
 
 def _within(structure: Structure, node: int) -> list[int]:
