@@ -11,12 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from rdkit import Chem, rdBase
 from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
 from benchmarks.explain import motifs
 from cfgdb.errors import Error
+from cfgdb.explainer.symmetry import Colouring
 from cfgdb.formats import files
-from cfgdb.formats.molecules import to_structure
+from cfgdb.formats.molecules import parse_smiles, to_structure
 from cfgdb.graph import MoleculeOptions, Structure, Value
 from cfgdb.settings import Settings
 
@@ -41,10 +43,18 @@ def load(data: Path, name: str, seed: int) -> Split:
     """A set of `NAMES` from the folder with molecules/ and tu/. Both parts come shuffled."""
     rng = np.random.default_rng(seed)
     if name in _BY_SCAFFOLD:
-        return _scaffold_split(list(_molecules(data, *_BY_SCAFFOLD[name])), rng)
-    read, test_size = _AT_RANDOM[name]
-    examples = _shuffled(read(data), rng)
-    return Split(examples[test_size:], examples[:test_size])
+        train, test = _scaffold_split(list(_molecules(data, *_BY_SCAFFOLD[name])), rng)
+    else:
+        read, test_size = _AT_RANDOM[name]
+        examples = _shuffled(read(data), rng)
+        train, test = examples[test_size:], examples[:test_size]
+    # Stereoisomers and repeated rows would otherwise put a test graph among the training graphs.
+    held_out = set(map(_fingerprint, test))
+    return Split([example for example in train if _fingerprint(example) not in held_out], test)
+
+
+def _fingerprint(example: Example) -> int:
+    return Colouring(example.structure).fingerprint
 
 
 @cache
@@ -68,9 +78,9 @@ def _benzene(data: Path) -> list[Example]:
     examples = []
     for row, structure in _rows(data, "benzene_smiles.csv", "smiles"):
         # The file also lists unions of rings, which would take in the bond between two rings.
-        rings = [set(atoms) for atoms in atom_sets[row["mol_id"]] if len(atoms) == 6]
-        inside = [any(map(set(ends).issubset, rings)) for ends in structure.ends.tolist()]
-        examples.append(Example(structure, int(float(row["label"])), _positions(inside)))
+        rings = [atoms for atoms in atom_sets[row["mol_id"]] if len(atoms) == 6]
+        truth = _edges_inside(structure, rings)
+        examples.append(Example(structure, int(float(row["label"])), truth))
     return examples
 
 
@@ -83,7 +93,18 @@ def _ba_3motif(_: Path) -> list[Example]:
 
 @cache
 def _ames(data: Path) -> list[Example]:
-    return [example for _, example in _molecules(data, "Ames.csv", "Canonical_Smiles", "Activity")]
+    with (data / "molecules/genotoxic_alerts_medchem.csv").open(encoding="utf-8") as lines:
+        alerts = [Chem.MolFromSmarts(row["smarts"]) for row in csv.DictReader(lines)]
+    return [
+        example._replace(truth=_alerted(smiles, example, alerts)) if example.label else example
+        for smiles, example in _molecules(data, "Ames.csv", "Canonical_Smiles", "Activity")
+    ]
+
+
+def _alerted(smiles: str, example: Example, alerts: list[Chem.Mol]) -> NDArray[np.intp] | None:
+    molecule = parse_smiles(smiles, MoleculeOptions())
+    matches = [atoms for alert in alerts for atoms in molecule.GetSubstructMatches(alert)]
+    return _edges_inside(example.structure, matches)
 
 
 @cache
@@ -115,8 +136,9 @@ def _rows(data: Path, file: str, smiles: str) -> Iterator[tuple[dict[str, str], 
 def _scaffold_split(molecules: list[tuple[str, Example]], rng: np.random.Generator) -> Split:
     """Hold out the tenth of the molecules with the rarest scaffolds."""
     groups = defaultdict(list)
-    for smiles, example in molecules:
-        groups[MurckoScaffoldSmiles(smiles)].append(example)
+    with rdBase.BlockLogs():
+        for smiles, example in molecules:
+            groups[MurckoScaffoldSmiles(smiles)].append(example)
     train, test = [], []
     for group in sorted(_shuffled(list(groups.values()), rng), key=len):
         (test if len(test) < len(molecules) // 10 else train).extend(group)
@@ -125,6 +147,10 @@ def _scaffold_split(molecules: list[tuple[str, Example]], rng: np.random.Generat
 
 def _shuffled(items: Sequence, rng: np.random.Generator) -> list:
     return [items[position] for position in rng.permutation(len(items))]
+
+
+def _edges_inside(structure: Structure, groups: Sequence[Sequence[int]]) -> NDArray[np.intp] | None:
+    return _positions([any(map(set(ends).issubset, groups)) for ends in structure.ends.tolist()])
 
 
 def _positions(marks: Sequence[object]) -> NDArray[np.intp] | None:
