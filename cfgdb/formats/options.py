@@ -23,3 +23,4 @@ class ReadOptions(BaseModel):
     decimal: Literal[".", ","] | None = Field(
         default=None, description="A table's decimal mark, when a number such as 1,234 hides it."
     )
+    dry_run: bool = Field(default=False, description="Report what would be loaded; store nothing.")
