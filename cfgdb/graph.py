@@ -94,6 +94,9 @@ class MoleculeOptions:
     """How a collection turns SMILES into nodes and edges, for its graphs and queries alike."""
 
     strip_salts: bool = False
+    stereochemistry: bool = False
+    """Whether labels carry CIP descriptors, as in `C(R)` and `double(E)`."""
+    explicit_hydrogens: bool = False
 
 
 def _present(**fields: Any) -> dict[str, Any]:

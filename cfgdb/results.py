@@ -34,3 +34,5 @@ class LoadReport:
     loaded: int
     rejected: list[Rejection]
     notes: list[str] = field(default_factory=list)
+    preview: list[Row] = field(default_factory=list)
+    """After a dry run, the first few graphs that would be loaded, without nodes and edges."""

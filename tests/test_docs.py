@@ -19,6 +19,7 @@ MANUAL = ROOT / "docs" / "cfql.md"
 PARAMS = {
     "g": {"smiles": "N#Cc1cc(S(=O)(=O)Nc2nccs2)ccc1Oc1ccccc1", "label": "inactive"},
     "ids": ["1520012", "1520011"],
+    "rows": [{"id": "ethanol", "prediction": 0.9}],
     "graphs": [{"id": "ethanol", "smiles": "CCO", "label": 0}],
 }
 

@@ -148,3 +148,14 @@ def test_an_interrupted_load_can_be_run_again(tmp_path):
         assert db.load(path, "c", progress=lambda *report: reports.append(report)).loaded == 300
         assert reports[-1] == ("Loading", 300, 300)
         assert ids(db) == [f"g:{position}" for position in range(1, 301)]
+
+
+def test_a_dry_run_reports_what_a_load_does_and_stores_nothing(db, tmp_path):
+    path = tmp_path / "few.csv"
+    path.write_text("smiles,label\nCCO,1\nC1CC,0\nCCN,0\n")
+    rehearsed = db.load(path, "c", dry_run=True)
+    assert db.query("SHOW COLLECTIONS").rows == []
+    assert [(row["id"], row["label"]) for row in rehearsed.preview] == [("few:1", 1), ("few:3", 0)]
+    done = db.load(path, "c")
+    assert (done.loaded, done.rejected) == (rehearsed.loaded, rehearsed.rejected)
+    assert "would be replaced" in db.load(path, "c", dry_run=True).notes[-1]

@@ -204,6 +204,7 @@ _RULES: dict[str, Callable[..., Any]] = {
     "insert": syntax.Insert,
     "upsert": lambda name, graphs: syntax.Insert(name, graphs, replace=True),
     "update": syntax.Update,
+    "update_from": syntax.UpdateFrom,
     "delete": syntax.Delete,
     "create_collection": lambda if_not_exists, name, options: syntax.CreateCollection(
         name, bool(if_not_exists), options or ()

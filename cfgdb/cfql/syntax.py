@@ -300,6 +300,12 @@ class Update(Node):
 
 
 @dataclass(frozen=True)
+class UpdateFrom(Node):
+    collection: Name
+    rows: Parameter
+
+
+@dataclass(frozen=True)
 class Delete(Node):
     collection: Name
     where: Expression
@@ -348,6 +354,7 @@ Command = (
     | Select
     | Insert
     | Update
+    | UpdateFrom
     | Delete
     | CreateCollection
     | DropCollection

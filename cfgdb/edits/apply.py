@@ -7,12 +7,17 @@ from cfgdb.errors import Error
 
 
 def apply_edits(
-    graph: Mapping[str, Any], edits: Sequence[Mapping[str, Any]], *, strip_salts: bool = False
+    graph: Mapping[str, Any],
+    edits: Sequence[Mapping[str, Any]],
+    *,
+    strip_salts: bool = False,
+    stereochemistry: bool = False,
+    explicit_hydrogens: bool = False,
 ) -> dict[str, Any]:
     """A new graph object with `directed`, `nodes` and `edges`: the graph after a hit's `edits`.
 
     The id, label, properties and SMILES describe the graph as it was, so they are left out.
-    Set `strip_salts` if the collection that was searched has it.
+    The options are those of the collection that was searched.
     """
     # These need NumPy, which `import cfgdb` does without.
     from cfgdb.edits.draft import Draft
@@ -23,7 +28,8 @@ def apply_edits(
 
     if not isinstance(edits, list | tuple):
         raise Error("invalid_parameter", f"The edits must be a list, not {show(edits)}.")
-    options, settings = MoleculeOptions(strip_salts), Settings.from_environment()
+    options = MoleculeOptions(strip_salts, stereochemistry, explicit_hydrogens)
+    settings = Settings.from_environment()
     draft = Draft(to_graph(graph, options, settings).to_object())
     for place, edit in enumerate(edits):
         try:

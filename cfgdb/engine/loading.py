@@ -3,22 +3,26 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import count
+from functools import cached_property
+from itertools import chain, count
 from pathlib import Path
 
 from cfgdb.control import Control
 from cfgdb.engine.catalog import Catalog
-from cfgdb.engine.collection import check_features
-from cfgdb.engine.writer import Writer, feature_width
+from cfgdb.engine.collection import Collection, View, check_features
 from cfgdb.errors import Error
 from cfgdb.formats.files import read
 from cfgdb.formats.options import ReadOptions
 from cfgdb.graph import Graph, MoleculeOptions
-from cfgdb.results import LoadReport, Rejection
+from cfgdb.results import LoadReport, Rejection, Row
 from cfgdb.settings import Settings
+from cfgdb.storage.records import Head
+from cfgdb.storage.store import FILES as STORE_FILES
 
 _BATCH_SIZE = 200_000
 """Nodes plus edges in one transaction: few commits, and no long wait for other writers."""
+
+_PREVIEWED = 5
 
 _Record = tuple[int, Graph]
 
@@ -39,27 +43,90 @@ def load(
         existing = view.collections.get(name)
     molecules = existing.descriptor.molecules if existing else MoleculeOptions()
 
-    rejected: list[Rejection] = []
-    positions: dict[str, int] = {}
-    replaced, prefix = 0, None
     with read(path, options, molecules, settings) as source:
-        for batch in _batches(source.records, source.total, rejected, control):
+        intake = _Intake(path, source.name)
+        for batch in _batches(source.records, source.total, intake.rejected, control):
+            if options.dry_run:
+                with catalog.read() as view:
+                    intake.admit(view, view.collections.get(name), batch)
+                continue
             with catalog.write() as writer:
                 if name not in writer.collections:
                     writer.create(name, molecules)
-                if prefix is None and any(graph.id is None for _, graph in batch):
-                    prefix = _claim_prefix(writer, name, source.name, _digest(path))
-                named = [(at, replace(g, id=g.id or f"{prefix}:{at}")) for at, g in batch]
-                replaced += writer.put(name, _admitted(writer, name, named, positions, rejected))
-        notes = list(source.notes)
-        if prefix not in (None, source.name):
-            notes.append(
-                f"A different file named {source.name!r} was loaded before, so this one's graphs "
-                f"are named '{prefix}:1' and so on."
+                graphs = intake.admit(writer, writer.collection(name), batch)
+                writer.describe(replace(writer.collection(name).descriptor, sources=intake.sources))
+                writer.put(name, graphs)
+        notes = [*source.notes, *intake.notes(options.dry_run)]
+    preview = intake.preview if options.dry_run else []
+    return LoadReport(name, len(intake.positions), sorted(intake.rejected), notes, preview)
+
+
+class _Intake:
+    """Names a file's graphs, and decides which of them the collection can take."""
+
+    def __init__(self, path: Path, stem: str) -> None:
+        self._path, self._stem = path, stem
+        self._prefix: str | None = None
+        self._replaced = self._width = 0
+        self.sources: dict[str, str] = {}
+        self.positions: dict[str, int] = {}
+        self.rejected: list[Rejection] = []
+        self.preview: list[Row] = []
+
+    def admit(self, view: View, collection: Collection | None, batch: list[_Record]) -> list[Graph]:
+        filled = collection if collection and len(collection.table) else None
+        self.sources = dict(filled.descriptor.sources) if filled else {}
+        self._width = (filled and filled.descriptor.feature_width) or self._width
+        graphs = []
+        for position, graph in batch:
+            graph_id = graph.id or f"{self._claim_prefix()}:{position}"
+            named = replace(graph, id=graph_id)
+            try:
+                if graph_id in self.positions:
+                    message = (
+                        f"The id {graph_id!r} is also that of record {self.positions[graph_id]}."
+                    )
+                    raise Error("invalid_graph", message)
+                self._width = self._width or graph.structure.features.shape[1]
+                check_features(named, self._width, collection.name if collection else self._stem)
+            except Error as invalid:
+                self.rejected.append(Rejection(position, invalid.message))
+            else:
+                self.positions[graph_id] = position
+                self._replaced += bool(filled and view.row_of(filled, graph_id) is not None)
+                graphs.append(named)
+        self.preview += (Head.of(g)._asdict() for g in graphs[: _PREVIEWED - len(self.preview)])
+        return graphs
+
+    def notes(self, dry_run: bool) -> Iterator[str]:
+        if self._prefix not in (None, self._stem):
+            yield (
+                f"A different file named {self._stem!r} was loaded before, so this one's graphs "
+                f"are named '{self._prefix}:1' and so on."
             )
-    if replaced:
-        notes.append(f"{replaced:,} stored graphs had the same ids, and were replaced.")
-    return LoadReport(name, len(positions), sorted(rejected), notes)
+        if self._replaced:
+            verb = "would be" if dry_run else "were"
+            yield f"{self._replaced:,} stored graphs had the same ids, and {verb} replaced."
+
+    def _claim_prefix(self) -> str:
+        """The file's stem, or `stem~2` and so on if another file's graphs are named by it."""
+        if self._prefix is None:
+            choices = chain([self._stem], (f"{self._stem}~{number}" for number in count(2)))
+            self._prefix = next(
+                c for c in choices if self.sources.get(c, self._digest) == self._digest
+            )
+        self.sources[self._prefix] = self._digest
+        return self._prefix
+
+    @cached_property
+    def _digest(self) -> str:
+        """A folder may also hold the database, whose files change, so they do not count."""
+        digest = hashlib.sha256()
+        for member in sorted(self._path.rglob("*")) if self._path.is_dir() else [self._path]:
+            if member.is_file() and (member == self._path or not _is_incidental(member.name)):
+                with member.open("rb") as file:
+                    digest.update(hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()
 
 
 def _batches(
@@ -85,47 +152,5 @@ def _batches(
     control.report("Loading", done, done)
 
 
-def _admitted(
-    writer: Writer,
-    name: str,
-    batch: list[_Record],
-    positions: dict[str, int],
-    rejected: list[Rejection],
-) -> list[Graph]:
-    """The graphs that can be stored. Their positions are noted by id, and the rest rejected."""
-    collection, graphs, width = writer.collection(name), [], 0
-    for position, graph in batch:
-        graph_id = str(graph.id)
-        try:
-            if graph_id in positions:
-                message = f"The id {graph_id!r} is also that of record {positions[graph_id]}."
-                raise Error("invalid_graph", message)
-            if graph.structure.features.shape[1]:
-                width = width or feature_width(collection, [graph])
-                check_features(graph, width, name)
-        except Error as invalid:
-            rejected.append(Rejection(position, invalid.message))
-        else:
-            positions[graph_id] = position
-            graphs.append(graph)
-    return graphs
-
-
-def _claim_prefix(writer: Writer, name: str, stem: str, digest: str) -> str:
-    """The file's stem, or `stem~2` and so on if another file's graphs are named by it."""
-    descriptor = writer.collection(name).descriptor
-    sources = descriptor.sources if len(writer.collection(name).table) else {}
-    choices = (stem if number == 1 else f"{stem}~{number}" for number in count(1))
-    prefix = next(choice for choice in choices if sources.get(choice, digest) == digest)
-    writer.describe(replace(descriptor, sources=sources | {prefix: digest}))
-    return prefix
-
-
-def _digest(path: Path) -> str:
-    """Of a folder, only TU's text files count. It may also hold the database, which changes."""
-    digest = hashlib.sha256()
-    for member in sorted(path.rglob("*.[tT][xX][tT]")) if path.is_dir() else [path]:
-        if member.is_file():
-            with member.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
+def _is_incidental(name: str) -> bool:
+    return name in STORE_FILES or name.startswith(".")

@@ -116,7 +116,7 @@ class Writer(View):
 
     def _admit_features(self, name: str, graphs: Sequence[Graph]) -> None:
         collection = self.collections[name]
-        width = feature_width(collection, graphs)
+        width = _feature_width(collection, graphs)
         for graph in graphs:
             check_features(graph, width, name)
         if width != collection.descriptor.feature_width:
@@ -135,7 +135,7 @@ class Writer(View):
         self.collections[collection.name] = collection
 
 
-def feature_width(collection: Collection, arriving: Iterable[Graph]) -> int:
+def _feature_width(collection: Collection, arriving: Iterable[Graph]) -> int:
     """The first graph with features sets their number, for as long as any graph is stored."""
     stored = collection.descriptor.feature_width
     if stored and len(collection.table):

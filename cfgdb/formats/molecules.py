@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 from rdkit import Chem, rdBase
+from rdkit.Chem import rdCIPLabeler
 
 from cfgdb.errors import Error
 from cfgdb.formats.values import show
@@ -25,6 +26,7 @@ _NOT_PLAIN_CARBON = Chem.MolFromSmarts("[!#6,!+0]")
 _UNUSUAL_BOND = Chem.MolFromSmarts("*!-&!=&!#&!:*")
 _BOND_ORDERS = {1.0: "single", 1.5: "aromatic", 2.0: "double", 3.0: "triple"}
 _MAX_MATRIX_ATOMS = 200
+_MAX_CIP_STEPS = 1_250_000  # Ranking substituents is exponential in highly symmetric cages.
 
 
 def parse_smiles(smiles: str, options: MoleculeOptions) -> Chem.Mol:
@@ -38,10 +40,11 @@ def to_structure(smiles: str, options: MoleculeOptions, settings: Settings) -> S
         settings.enforce("max_nodes", sum(1 for _ in _ATOM.finditer(smiles)), "atoms")
     molecule, atom_indices = _kept_part(smiles, options)
     settings.enforce("max_edges", molecule.GetNumBonds(), "bonds")
-    ends, bond_labels = _bonds(molecule)
+    settings.enforce("max_nodes", molecule.GetNumAtoms(), "atoms")
+    atom_labels, ends, bond_labels = _labelled(molecule, options)
     return Structure(
         node_ids=tuple(atom_indices),
-        node_labels=_atom_labels(molecule),
+        node_labels=atom_labels,
         features=np.empty((len(atom_indices), 0)),
         ends=ends,
         edge_labels=bond_labels,
@@ -59,9 +62,9 @@ def as_molecule(graph: Graph, options: MoleculeOptions) -> Chem.Mol | None:
     if graph.smiles is None or structure.directed:
         return None
     molecule = parse_smiles(graph.smiles, options)
-    if _atom_labels(molecule) != structure.node_labels:
+    atom_labels, ends, labels = _labelled(molecule, options)
+    if atom_labels != structure.node_labels:
         return None
-    ends, labels = _bonds(molecule)
     if labels == structure.edge_labels and np.array_equal(ends, structure.ends):
         return molecule
     same = _by_ends(ends, labels) == _by_ends(structure.ends, structure.edge_labels)
@@ -107,6 +110,8 @@ def _kept_part(smiles: str, options: MoleculeOptions) -> tuple[Chem.Mol, Sequenc
         molecule = _parse(Chem.MolFromSmiles, smiles)
     except ValueError as cause:
         raise Error("invalid_graph", f"SMILES {show(smiles)} is not valid: {cause}.") from None
+    if options.explicit_hydrogens:
+        molecule = Chem.AddHs(molecule)
     if not (options.strip_salts and "." in smiles):
         return molecule, range(molecule.GetNumAtoms())
     indices: list[tuple[int, ...]] = []
@@ -122,6 +127,26 @@ def _rank(fragment: Chem.Mol) -> tuple[int, int, str]:
     """Larger, then more organic. The canonical SMILES breaks ties whatever the spelling."""
     carbons = _atom_labels(fragment).count("C")
     return fragment.GetNumHeavyAtoms(), carbons, Chem.MolToSmiles(fragment, isomericSmiles=False)
+
+
+def _labelled(
+    molecule: Chem.Mol, options: MoleculeOptions
+) -> tuple[tuple[Value, ...], NDArray[np.int32], tuple[Value, ...]]:
+    """The atoms' labels, and the bonds' ends and labels."""
+    atoms, (ends, bonds) = _atom_labels(molecule), _bonds(molecule)
+    if options.stereochemistry:
+        try:
+            rdCIPLabeler.AssignCIPLabels(molecule, maxRecursiveIterations=_MAX_CIP_STEPS)
+        except RuntimeError as cause:
+            raise Error("invalid_graph", f"its stereochemistry cannot be named: {cause}") from None
+        atoms = tuple(map(_with_descriptor, atoms, map(molecule.GetAtomWithIdx, range(len(atoms)))))
+        between = (molecule.GetBondBetweenAtoms(*pair) for pair in ends.tolist())
+        bonds = tuple(map(_with_descriptor, bonds, between))
+    return atoms, ends, bonds
+
+
+def _with_descriptor(label: Value, part: Chem.Atom | Chem.Bond) -> Value:
+    return f"{label}({part.GetProp('_CIPCode')})" if part.HasProp("_CIPCode") else label
 
 
 def _atom_labels(molecule: Chem.Mol) -> tuple[Value, ...]:

@@ -77,7 +77,7 @@ def _structure(
         if not nodes and (edges or directed):
             raise ValueError("'edges' and 'directed' need 'nodes': a SMILES has its own bonds")
         molecule = to_structure(smiles, options, settings)
-        if not nodes or options.strip_salts:
+        if not nodes or options != MoleculeOptions():
             return molecule
     if not nodes:
         raise ValueError("it needs 'smiles', or at least one node in 'nodes'")

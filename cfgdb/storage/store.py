@@ -13,6 +13,9 @@ from cfgdb.storage.transaction import TABLES, Transaction
 
 FORMAT = 1
 
+_LOCK, _HOLDER = "cfgdb.lock", "cfgdb.holder"
+FILES = frozenset({"data.mdb", "lock.mdb", _LOCK, _HOLDER})
+
 _MAP_BYTES = 2**40
 """Address space, not disk. It is taken at once because growing the map invalidates readers."""
 
@@ -77,8 +80,8 @@ class Store:
 @contextmanager
 def _held(folder: Path, address: str | None) -> Iterator[None]:
     """LMDB would let two processes in, but each would then search an outdated index in memory."""
-    lock = filelock.FileLock(folder / "cfgdb.lock", thread_local=False)
-    holder = folder / "cfgdb.holder"
+    lock = filelock.FileLock(folder / _LOCK, thread_local=False)
+    holder = folder / _HOLDER
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout:

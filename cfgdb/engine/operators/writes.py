@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from secrets import token_hex
 
 from cfgdb.cfql import unparse
+from cfgdb.engine.collection import Collection
 from cfgdb.engine.expressions import Compiled
 from cfgdb.engine.frames import Frame, Output
 from cfgdb.engine.operators.base import Context, Operator
@@ -63,6 +64,34 @@ class Update(Operator[Output]):
                 heads[row] = _with(heads[row], field, value)
         context.writer.update(frame.collection.name, heads, list(self.assignments))
         return Output.single(updated=len(frame))
+
+
+@dataclass(frozen=True, eq=False)
+class UpdateFrom(Operator[Output]):
+    collection: Collection
+    values: Mapping[str, Mapping[StoredField, Value]]
+    """By graph id."""
+
+    def describe(self) -> str:
+        return f"{len(self.values):,} graphs of {self.collection.name}, by id"
+
+    def run(self, context: Context) -> Output:
+        heads, missing = {}, []
+        for graph_id, values in self.values.items():
+            row = context.view.row_of(self.collection, graph_id)
+            if row is None:
+                missing.append(graph_id)
+                continue
+            heads[row] = self.collection.table.head(row)
+            for field, value in values.items():
+                heads[row] = _with(heads[row], field, value)
+        changed = {field for values in self.values.values() for field in values}
+        context.writer.update(self.collection.name, heads, list(changed))
+        if missing:
+            context.notes.append(
+                f"No graph has the id {missing[0]!r}, the first of {len(missing):,} such."
+            )
+        return Output.single(updated=len(heads), missing=len(missing))
 
 
 def _with(head: Head, field: StoredField, value: Value) -> Head:

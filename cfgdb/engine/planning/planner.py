@@ -5,7 +5,6 @@ from typing import assert_never
 
 from cfgdb.cfql import syntax
 from cfgdb.engine.collection import Collection, View
-from cfgdb.engine.expressions import Compiled, Compiler
 from cfgdb.engine.operators import schema, writes
 from cfgdb.engine.operators.concepts import ShowConcepts
 from cfgdb.engine.operators.relational import Scan
@@ -16,8 +15,8 @@ from cfgdb.engine.planning.pairs import plan_pairs
 from cfgdb.engine.planning.plan import Plan
 from cfgdb.engine.planning.search import plan_search
 from cfgdb.engine.planning.select import plan_select
-from cfgdb.engine.scope import LABEL, Scope, stored_field
-from cfgdb.engine.table import StoredField
+from cfgdb.engine.planning.updates import plan_update, plan_update_from
+from cfgdb.engine.scope import Scope
 from cfgdb.errors import Error
 from cfgdb.formats.objects import to_graph
 from cfgdb.graph import MoleculeOptions
@@ -25,7 +24,12 @@ from cfgdb.index.options import IndexOptions
 from cfgdb.settings import Settings
 
 WRITES = (
-    syntax.Insert | syntax.Update | syntax.Delete | syntax.CreateCollection | syntax.DropCollection
+    syntax.Insert
+    | syntax.Update
+    | syntax.UpdateFrom
+    | syntax.Delete
+    | syntax.CreateCollection
+    | syntax.DropCollection
 )
 """The statements that run inside a write transaction. Fits take one only to swap."""
 
@@ -56,9 +60,9 @@ class Planner:
             case syntax.Insert():
                 return self._insert(command)
             case syntax.Update():
-                scope = self._scope(command.collection)
-                rows = filtered(Scan(scope.collection), command.where, scope)
-                return Plan(writes.Update(rows, _assignments(command, scope)), scope.indexed)
+                return plan_update(command, self._scope(command.collection))
+            case syntax.UpdateFrom():
+                return plan_update_from(command, self._scope(command.collection))
             case syntax.Delete():
                 scope = self._scope(command.collection)
                 rows = filtered(Scan(scope.collection), command.where, scope)
@@ -113,16 +117,3 @@ class Planner:
             with located(insert.graphs, which):
                 graphs.append(to_graph(source, collection.descriptor.molecules, self.settings))
         return Plan(writes.Insert(collection.name, graphs, insert.replace))
-
-
-def _assignments(update: syntax.Update, scope: Scope) -> dict[StoredField, Compiled]:
-    assignments = {}
-    for assignment in update.assignments:
-        target, field = assignment.target, stored_field(assignment.target)
-        if not field.is_property and field != LABEL:
-            message = f"SET changes the label and properties. To change {target.name}, use UPSERT."
-            raise target.error("invalid_query", message)
-        if field in assignments:
-            raise target.error("invalid_query", f"{target.name} is set twice.")
-        assignments[field] = Compiler(scope).compile(assignment.value)
-    return assignments
