@@ -3,11 +3,20 @@
 from importlib.metadata import version
 
 from cfgdb.clients.client import Client, connect
-from cfgdb.clients.result import Result
+from cfgdb.clients.result import ExportReport, Result
 from cfgdb.edits.apply import apply_edits
 from cfgdb.errors import Error
 from cfgdb.results import LoadReport
 
 __version__ = version("cfgdb")
 
-__all__ = ["Client", "Error", "LoadReport", "Result", "__version__", "apply_edits", "connect"]
+__all__ = [
+    "Client",
+    "Error",
+    "ExportReport",
+    "LoadReport",
+    "Result",
+    "__version__",
+    "apply_edits",
+    "connect",
+]

@@ -4,14 +4,16 @@ import json
 import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from io import TextIOWrapper
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from cfgdb import __version__
 from cfgdb.clients.client import Client, connect, is_url, readable, unreadable
-from cfgdb.clients.display import progress_bar, report_failure, show_report
+from cfgdb.clients.display import progress_bar, report_failure, show_export, show_report
 from cfgdb.errors import Error
 from cfgdb.formats.options import ReadOptions
 from cfgdb.server.protocol import report_body
@@ -65,8 +67,15 @@ def build_parser() -> ArgumentParser:
     load.add_argument("file", metavar="FILE", help="a file, or a folder in the TU layout")
     _add_database(load, "the collection to load into (default: named after the file)")
     for name, field in ReadOptions.model_fields.items():
-        load.add_argument(f"--{name.replace('_', '-')}", help=field.description)
+        action = "store_true" if field.annotation is bool else "store"
+        load.add_argument(f"--{name.replace('_', '-')}", action=action, help=field.description)
     _add_json(load)
+
+    export = command("export", _export)
+    export.add_argument("file", metavar="FILE", help="the file to write, on this machine")
+    _add_database(export, "the collection to export", required=True)
+    export.add_argument("--where", metavar="CONDITION", help="export only the graphs that pass")
+    export.add_argument("--format", help="jsonl, csv, sdf, graphml or tu (default: by suffix)")
 
     query = command("query", _query)
     source = query.add_mutually_exclusive_group()
@@ -102,7 +111,9 @@ def _add_data(parser: ArgumentParser, **details: Any) -> None:
 
 
 def _add_database(
-    parser: ArgumentParser, collection: str = "the collection of statements without IN"
+    parser: ArgumentParser,
+    collection: str = "the collection of statements without IN",
+    required: bool = False,
 ) -> None:
     default = os.environ.get("CFGDB_DB")
     parser.add_argument(
@@ -112,7 +123,7 @@ def _add_database(
         metavar="DIR|URL",
         help="the database's folder or server (default: $CFGDB_DB)",
     )
-    parser.add_argument("--collection", metavar="NAME", help=collection)
+    parser.add_argument("--collection", metavar="NAME", required=required, help=collection)
 
 
 def _add_json(parser: ArgumentParser) -> None:
@@ -150,13 +161,27 @@ def _load(arguments: Namespace) -> bool:
     given = {name: getattr(arguments, name) for name in ReadOptions.model_fields}
     options = {name: value for name, value in given.items() if value is not None}
     path = readable(arguments.file)  # A mistyped name should not leave a new database behind.
-    with connect(arguments.db) as db, progress_bar() as progress:
+    with _connect_to_load(arguments.db, arguments.dry_run) as db, progress_bar() as progress:
         report = db.load(path, arguments.collection, progress=progress, **options)
     if arguments.json:
         print(json.dumps(report_body(report)))
     else:
-        show_report(report)
+        show_report(report, arguments.dry_run)
     return report.loaded > 0 or not report.rejected
+
+
+def _export(arguments: Namespace) -> bool:
+    """Write a collection's graphs to a file."""
+    with _connect_existing(arguments.db) as db, progress_bar() as progress:
+        report = db.export(
+            arguments.file,
+            arguments.collection,
+            arguments.where,
+            arguments.format,
+            progress=progress,
+        )
+    show_export(report, arguments.file)
+    return True
 
 
 def _query(arguments: Namespace) -> bool:
@@ -203,9 +228,22 @@ def _read_script(path: Path | None) -> str:
         raise Error("invalid_file", f"{path or 'stdin'} is not UTF-8 text.") from None
 
 
+def _is_new(target: str) -> bool:
+    return not is_url(target) and not os.access(Path(target, "data.mdb").expanduser(), os.F_OK)
+
+
+@contextmanager
+def _connect_to_load(target: str, dry_run: bool) -> Iterator[Client]:
+    """A dry run leaves nothing behind, not even an empty database."""
+    with ExitStack() as stack:
+        if dry_run and _is_new(target):
+            target = stack.enter_context(TemporaryDirectory(prefix="cfgdb-"))
+        yield stack.enter_context(connect(target))
+
+
 def _connect_existing(target: str) -> Client:
     """A mistyped folder should be reported, not answered from a new and empty database."""
-    if not is_url(target) and not os.access(Path(target, "data.mdb").expanduser(), os.F_OK):
+    if _is_new(target):
         raise Error(
             "not_found",
             f"There is no database in {target!r}. Make one with cfgdb load or cfgdb demo, "

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Protocol, Self
 
-from cfgdb.clients.result import Result
+from cfgdb.clients.result import ExportReport, Result
 from cfgdb.errors import Error
 from cfgdb.formats.options import ReadOptions
 from cfgdb.results import Answer, LoadReport, Progress
@@ -96,6 +96,31 @@ class Client:
         backend = self._open()
         options = checked_options(read_options)
         return backend.load(readable(path), checked_collection(collection), options, progress)
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        collection: str,
+        where: str | None = None,
+        format: str | None = None,
+        *,
+        progress: Progress | None = None,
+    ) -> ExportReport:
+        """Write the graphs that pass the CFQL condition `where`, or all, to a file on this machine.
+
+        `format` is jsonl, csv, sdf, graphml or tu, and by default follows the suffix. Only jsonl
+        holds everything: the report's notes say what another format has changed or left out.
+        """
+        from cfgdb.clients.export import export
+
+        return export(
+            self.query,
+            Path(_path_text(path, "export() takes the path of a file")).expanduser(),
+            checked_text(collection, "The collection's name"),
+            None if where is None else checked_text(where, "The condition"),
+            None if format is None else checked_text(format, "The format", "invalid_option"),
+            progress or (lambda stage, done, total: None),
+        )
 
     def close(self) -> None:
         """Release the folder or the connection. Closing twice does no harm."""

@@ -16,9 +16,9 @@ from rich.table import Table
 from rich.text import Text
 
 from cfgdb.clients.cells import column_texts, counted, is_numeric, printable, summary
-from cfgdb.clients.result import Result
+from cfgdb.clients.result import ExportReport, Result
 from cfgdb.errors import Error
-from cfgdb.results import LoadReport, Progress
+from cfgdb.results import LoadReport, Progress, Row
 from cfgdb.server.protocol import error_body
 
 MAX_WRAPPED_ROWS = 500
@@ -48,13 +48,22 @@ def show_result(result: Result, after_another: bool = False) -> None:
     _show_notes(result.stats.get("notes", ()))
 
 
-def show_report(report: LoadReport) -> None:
-    rejected = f", and rejected {counted(len(report.rejected), 'record')}" * bool(report.rejected)
-    say(f"Loaded {counted(report.loaded, 'graph')} into {report.collection}{rejected}.")
+def show_report(report: LoadReport, dry_run: bool = False) -> None:
+    if report.preview:
+        _show_rows(_flattened(report.preview))
+        say()
+    load, reject = ("Would load", "reject") if dry_run else ("Loaded", "rejected")
+    rejected = f", and {reject} {counted(len(report.rejected), 'record')}" * bool(report.rejected)
+    say(f"{load} {counted(report.loaded, 'graph')} into {report.collection}{rejected}.")
     for position, reason in report.rejected[:MAX_REJECTIONS]:
         say(f"  record {position}: {reason}")
     if len(report.rejected) > MAX_REJECTIONS:
         say(f"  … and {len(report.rejected) - MAX_REJECTIONS:,} more, which --json lists.")
+    _show_notes(report.notes)
+
+
+def show_export(report: ExportReport, path: str) -> None:
+    say(f"Exported {counted(report.exported, 'graph')} to {path}.")
     _show_notes(report.notes)
 
 
@@ -117,6 +126,19 @@ def progress_bar() -> Iterator[Progress | None]:
 def _show_notes(notes: Iterable[str]) -> None:
     for note in notes:
         say(f"note: {note}", "yellow", stderr=True)
+
+
+def _flattened(preview: list[Row]) -> Result:
+    """Each property in a column of its own, under the name that CFQL gives it."""
+    rows = [
+        {name: value for name, value in graph.items() if name != "properties"}
+        | {
+            f"properties.{name}" if name in graph else name: value
+            for name, value in graph["properties"].items()
+        }
+        for graph in preview
+    ]
+    return Result(list(dict.fromkeys(name for row in rows for name in row)), rows, {})
 
 
 def _show_rows(result: Result) -> None:

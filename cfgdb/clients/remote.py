@@ -51,7 +51,9 @@ class Remote:
         except OSError as fault:
             raise unreadable(path, fault) from None
         rejected = [Rejection(record["position"], record["reason"]) for record in body["rejected"]]
-        return LoadReport(body["collection"], body["loaded"], rejected, body["notes"])
+        return LoadReport(
+            body["collection"], body["loaded"], rejected, body["notes"], body["preview"]
+        )
 
     def close(self) -> None:
         self._http.close()

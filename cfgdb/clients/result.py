@@ -1,4 +1,4 @@
-"""A statement's answer, as Python programs receive it."""
+"""A statement's answer and an export's report, as Python programs receive them."""
 
 import reprlib
 from collections.abc import Iterator
@@ -54,3 +54,11 @@ class Result(Answer):
     def _repr_html_(self) -> str:
         """What Jupyter shows: a table, with the pictures drawn."""
         return table(self, _NOTEBOOK_ROWS)
+
+
+@dataclass(frozen=True)
+class ExportReport:
+    """How many graphs were written. The notes say what the file's format could not hold."""
+
+    exported: int
+    notes: list[str]

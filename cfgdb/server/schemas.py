@@ -34,6 +34,7 @@ class LoadAnswer(BaseModel):
     loaded: int
     rejected: list[RejectedRecord]
     notes: list[str]
+    preview: list[dict[str, Any]] = Field(description="After a dry run, the first few graphs.")
 
 
 class Health(BaseModel):
