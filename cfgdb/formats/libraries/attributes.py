@@ -65,8 +65,9 @@ class Attributed(NamedTuple):
         chosen = {field: name for field, name in named.items() if name}
         free = [name for name in self.attributes if name not in chosen.values()]
         roles = find_roles(free, GRAPH) | chosen
-        with naming_failures(self.attributes.get(roles.get("id"))):
-            graph = {"properties": {}} | _fields(self.attributes, roles)
+        attributes = _lifted(self.attributes, chosen.values())
+        with naming_failures(attributes.get(roles.get("id"))):
+            graph = {"properties": {}} | _fields(attributes, roles)
             if isinstance(graph.get("id"), int):
                 graph["id"] = str(graph["id"])
             return graph | {
@@ -154,6 +155,13 @@ def own_properties(attributes: Attributes) -> Attributes | None:
     return given if isinstance(given, Mapping) else None
 
 
+def _lifted(attributes: Attributes, names: Iterable[str]) -> Attributes:
+    """The same attributes, with the named ones moved out from under `properties`."""
+    own = dict(own_properties(attributes) or {})
+    lifted = {name: own.pop(name) for name in names if name in own and name not in attributes}
+    return {**attributes, **lifted, "properties": own} if lifted else attributes
+
+
 def _names(parts: Iterable[Attributes]) -> set[Any]:
     return {name for attributes in parts for name in attributes}
 
@@ -174,15 +182,14 @@ def _fields(attributes: Attributes, roles: Mapping[str, Any]) -> GraphObject:
     rest = dict(attributes)
     if (own := own_properties(attributes)) is not None:
         del rest["properties"]
-    apart = dict(own or {})
     fields = {}
     for field, name in roles.items():
-        value = _plain(rest.pop(name) if name in rest else apart.pop(name, None))
-        if value is None or (field != "weight" and field != "features" and _is_missing(value)):
+        value = _plain(rest.pop(name, None))
+        if value is None or (field not in ("weight", "features") and _is_missing(value)):
             continue
         fields[field] = _features(value) if field == "features" else _only_item(value)
     properties: dict[str, Any] = {}
-    for name, value in (*_flattened(rest), *_flattened(apart)):
+    for name, value in (*_flattened(rest), *_flattened(own or {})):
         if properties.setdefault(name, value) != value:
             raise ValueError(f"the property {show(name)} is given twice")
     return fields | {"properties": properties} if properties else fields
