@@ -4,7 +4,11 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
 from typing import NamedTuple
+
+import numpy as np
 
 from cfgdb.formats.values import INTEGERS
 from cfgdb.graph import Value
@@ -42,6 +46,21 @@ def to_number(text: str, mark: str) -> int | float | None:
     if not math.isfinite(number):
         return None
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
+
+
+def to_cell(value: object, mark: str | None) -> str:
+    """A typed value as a CSV would hold it, so that one set of rules types every table."""
+    match value:
+        case None:
+            return ""
+        case float() | np.floating():
+            text = "" if math.isnan(value) else str(value).removesuffix(".0")
+            return text.replace(".", mark or ".")
+        case Decimal():
+            return format(value, "f").replace(".", mark or ".")
+        case datetime():
+            return value.isoformat(" ").removesuffix(" 00:00:00")
+    return str(value).strip()
 
 
 class Cell(NamedTuple):

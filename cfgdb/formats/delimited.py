@@ -6,41 +6,34 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 
-from cfgdb.formats import table
-from cfgdb.formats.headers import smiles_likeness
-from cfgdb.formats.source import Input, Source
-from cfgdb.formats.table import Row, Table
+from cfgdb.formats.headers import header_merit
+from cfgdb.formats.source import Input
+from cfgdb.formats.table import HEADER_WITHIN_LINES, Row, Table
 
 _DELIMITERS = "\t;,|"
-_HEADER_WITHIN_LINES = 50
 
 
-def read(file: Input) -> Source:
-    delimiter, header = _find_header(file)
+def open_table(file: Input, role: str) -> Table:
+    delimiter, header = _find_header(file, role)
     rows = partial(_rows_below, file, delimiter, header)
     # Spreadsheets turn to semicolons in the countries where a comma is the decimal mark.
-    return table.read(file, Table(header.cells, rows, "," if delimiter == ";" else "."))
+    return Table(header.cells, rows, "," if delimiter == ";" else ".")
 
 
-def _find_header(file: Input) -> tuple[str, Row]:
-    """The split that best names a SMILES column: a title above the header is narrower or names
-    none. Counting delimiters, as `csv.Sniffer` does, is misled by titles and decimal commas."""
+def _find_header(file: Input, role: str) -> tuple[str, Row]:
+    """The split that best names the role's column. Counting delimiters, as `csv.Sniffer` does,
+    is misled by titles and decimal commas."""
     with file.text() as text:
-        head = list(islice(text, _HEADER_WITHIN_LINES))
+        head = list(islice(text, HEADER_WITHIN_LINES))
     splits: list[tuple[str, Row]] = []
-    for delimiter in _DELIMITERS:
+    # A table of ids has at least two columns, so if nothing else separates them, spaces do.
+    spaced = role == "id" and not set(_DELIMITERS) & set("".join(head))
+    for delimiter in " " if spaced else _DELIMITERS:
         with suppress(csv.Error):
             splits.extend((delimiter, row) for row in _rows(head, delimiter, strict=False))
     if not splits:
         raise file.invalid("it has no header row.")
-
-    def merit(split: tuple[str, Row]) -> tuple[int, int, int]:
-        line, cells = split[1]
-        likeness = max(smiles_likeness(cell, file.options.smiles) for cell in cells)
-        width = max(place for place, cell in enumerate(cells) if cell)
-        return likeness, width, -line
-
-    return max(splits, key=merit)
+    return max(splits, key=lambda split: header_merit(file, role, *split[1]))
 
 
 def _rows_below(file: Input, delimiter: str, header: Row) -> Iterator[Row]:

@@ -1,35 +1,21 @@
-"""The table of file formats, and the one way to read any of them."""
+"""The one way to read a file or a folder, whatever its format."""
 
+import hashlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
-from cfgdb.errors import suggest
-from cfgdb.formats import delimited, jsonl, tu
+from cfgdb.formats import folders
+from cfgdb.formats.bundles import Members, gunzipped, is_bundle, open_bundle
 from cfgdb.formats.options import ReadOptions
-from cfgdb.formats.source import Input, Reader, Records, Source
+from cfgdb.formats.registry import FORMATS, Format, format_of, named_format
+from cfgdb.formats.side_tables import joined
+from cfgdb.formats.source import Input, Records, Source
 from cfgdb.graph import MoleculeOptions
 from cfgdb.settings import Settings
 
-__all__ = ["FORMATS", "ReadOptions", "Source", "read"]
-
-FOLDER = "/"
-"""What a folder has in place of a suffix."""
-
-
-class Format(NamedTuple):
-    read: Reader
-    suffixes: tuple[str, ...]
-
-
-FORMATS = {
-    "csv": Format(delimited.read, (".csv",)),
-    "tsv": Format(delimited.read, (".tsv", ".tab")),
-    "jsonl": Format(jsonl.read, (".jsonl", ".ndjson")),
-    "tu": Format(tu.read, (".zip", FOLDER)),
-}
+__all__ = ["FORMATS", "ReadOptions", "Source", "digest", "read"]
 
 
 @contextmanager
@@ -38,39 +24,45 @@ def read(
 ) -> Iterator[Source]:
     """Open a file or a folder. A problem with it as a whole is raised before any record."""
     file = Input(path, options, molecules, settings)
-    with _explaining_failures(file):
-        path.stat()  # That a file is missing matters more than its suffix.
-        source = _format(file).read(file)
-    with closing(_guarded(file, source.records)) as records:
+    with ExitStack() as stack:
+        with file.explaining_failures():
+            path.stat()  # That a file is missing matters more than its suffix.
+            source = _open(gunzipped(file), stack)
+        records = stack.enter_context(closing(_guarded(file, source.records)))
         yield replace(source, records=records)
 
 
-def _format(file: Input) -> Format:
-    if (name := file.options.format) is not None:
-        if chosen := FORMATS.get(name.lower()):
-            return chosen
-        raise file.invalid(f"there is no format {name!r}. {suggest(name, FORMATS)}")
-    suffix = FOLDER if file.path.is_dir() else file.path.suffix.lower()
-    for candidate in FORMATS.values():
-        if suffix in candidate.suffixes:
-            return candidate
-    raise file.invalid(
-        f"its name does not say what format it has. Give --format one of {', '.join(FORMATS)}."
-    )
+def digest(path: Path) -> str:
+    """What tells a file or a folder from another of its name. A folder may also hold the
+    database, which changes, so only files with a reader's suffix count."""
+    suffixes = {".gz", ".txt", *(suffix for each in FORMATS.values() for suffix in each.suffixes)}
+    paths = [path]
+    if path.is_dir():
+        with open_bundle(Input(path, ReadOptions(), MoleculeOptions(), Settings())) as members:
+            paths = [each.path for each in members.values() if each.path.suffix.lower() in suffixes]
+    whole = hashlib.sha256()
+    for member in paths:
+        with member.open("rb") as stream:
+            whole.update(hashlib.file_digest(stream, "sha256").digest())
+    return whole.hexdigest()
+
+
+def _open(file: Input, stack: ExitStack) -> Source:
+    if not is_bundle(file):
+        return joined(file, format_of(file).read)
+    members = stack.enter_context(open_bundle(file))
+    if whole := _bundle_format(file, members):
+        return joined(file, whole.read)
+    return folders.read(file, members)
+
+
+def _bundle_format(file: Input, members: Members) -> Format | None:
+    """The format, if it is one whose files only make sense together."""
+    if named := named_format(file):
+        return None if named.suffixes else named
+    return FORMATS["tu"] if any(path.name.endswith("_A.txt") for path in members) else None
 
 
 def _guarded(file: Input, records: Records) -> Records:
-    with _explaining_failures(file):
+    with file.explaining_failures():
         yield from records
-
-
-@contextmanager
-def _explaining_failures(file: Input) -> Iterator[None]:
-    try:
-        yield
-    except UnicodeDecodeError:
-        raise file.invalid(
-            "it is not UTF-8 text. Save it as UTF-8 (in Excel, as 'CSV UTF-8')."
-        ) from None
-    except OSError as failure:
-        raise file.invalid(f"{failure.strerror or 'it cannot be read'}.") from None

@@ -23,4 +23,14 @@ class ReadOptions(BaseModel):
     decimal: Literal[".", ","] | None = Field(
         default=None, description="A table's decimal mark, when a number such as 1,234 hides it."
     )
+    sheet: str | None = Field(default=None, description="The workbook's sheet to read.")
+    labels: str | None = Field(
+        default=None, description="A side table whose outcomes are joined to the graphs by id."
+    )
+    """The table itself as CSV or TSV text, never a path, so that no request makes a server open
+    one. A client turns its user's file into this with `cfgdb.formats.rows.table_text(path)`.
+    The text may run to megabytes, so a server must accept a form field of that size."""
+    labels_id: str | None = Field(
+        default=None, description="The side table's id column, by name or by number from 1."
+    )
     dry_run: bool = Field(default=False, description="Report what would be loaded; store nothing.")

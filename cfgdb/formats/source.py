@@ -1,9 +1,17 @@
 """What every reader is given, and what it hands back."""
 
-from collections.abc import Callable, Generator
-from dataclasses import dataclass
+import lzma
+import shutil
+import tempfile
+import zlib
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from gzip import BadGzipFile
+from io import TextIOWrapper
 from pathlib import Path
-from typing import TextIO
+from typing import IO, Any, TextIO
+from zipfile import BadZipFile
 
 from cfgdb.errors import Error
 from cfgdb.formats.objects import to_graph
@@ -17,6 +25,8 @@ Record = tuple[int, Graph] | Rejection
 
 Records = Generator[Record, None, None]
 
+Opener = Callable[[], IO[bytes]]
+
 
 @dataclass(frozen=True)
 class Source:
@@ -25,8 +35,17 @@ class Source:
     name: str
     """The stem of the ids that are generated for it."""
     notes: list[str]
+    """Complete once the records have been read."""
     total: int | None
     records: Records
+
+
+@dataclass
+class _Unpacked:
+    """One limit covers all the archives of a load, or nesting them would multiply it."""
+
+    counted: set[Path] = field(default_factory=set)
+    size: int = 0
 
 
 @dataclass(frozen=True)
@@ -37,13 +56,60 @@ class Input:
     options: ReadOptions
     molecules: MoleculeOptions
     settings: Settings
+    opener: Opener | None = None
+    """Of a file inside an archive, whose `path` only names it."""
+    unpacked: _Unpacked = field(default_factory=_Unpacked)
+
+    @property
+    def is_folder(self) -> bool:
+        return self.opener is None and self.path.is_dir()
 
     @property
     def name(self) -> str:
-        return self.path.resolve().name if self.path.is_dir() else self.path.stem
+        return self.path.resolve().name if self.is_folder else self.path.stem
+
+    def open(self) -> IO[bytes]:
+        return self.opener() if self.opener else self.path.open("rb")
 
     def text(self) -> TextIO:
-        return self.path.open(encoding="utf-8-sig", newline="")
+        return TextIOWrapper(self.open(), encoding="utf-8-sig", newline="")
+
+    @contextmanager
+    def seekable(self) -> Iterator[IO[bytes]]:
+        """For formats that jump about: in an archive, each jump back would unpack it again."""
+        with self.open() as stream:
+            if self.opener is None:
+                yield stream
+                return
+            with tempfile.TemporaryFile() as copy:
+                shutil.copyfileobj(stream, copy)
+                copy.seek(0)
+                yield copy
+
+    def with_options(self, **changes: Any) -> "Input":
+        return replace(self, options=self.options.model_copy(update=changes))
+
+    def count_unpacked(self, size: int) -> None:
+        """Hold this archive's contents against `max_unpacked_bytes`."""
+        if self.path not in self.unpacked.counted:
+            self.unpacked.counted.add(self.path)
+            self.unpacked.size += size
+        what = f"bytes unpacked from {self.path.name}"
+        self.settings.enforce("max_unpacked_bytes", self.unpacked.size, what)
+
+    @contextmanager
+    def explaining_failures(self) -> Iterator[None]:
+        """Turn the ways in which reading bytes can fail into errors about this file."""
+        try:
+            yield
+        except UnicodeDecodeError:
+            raise self.invalid(
+                "it is not UTF-8 text. Save it as UTF-8 (in Excel, as 'CSV UTF-8')."
+            ) from None
+        except (BadGzipFile, BadZipFile, EOFError, lzma.LZMAError, zlib.error) as cause:
+            raise self.invalid(f"it cannot be unpacked ({cause}).") from None
+        except OSError as failure:
+            raise self.invalid(f"{failure.strerror or 'it cannot be read'}.") from None
 
     def invalid(self, problem: str) -> Error:
         """An error about the whole file. An upload's folder is no business of the client's."""

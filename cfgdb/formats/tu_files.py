@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from io import TextIOWrapper
 from itertools import chain
 from pathlib import PurePosixPath
 from typing import Any
@@ -79,8 +78,8 @@ class _Parts:
         return f"{self._adjacency.name.removesuffix('A.txt')}{part}.txt"
 
     def lines(self, part: str) -> Iterator[str]:
-        if opener := self._members.get(self._path(part)):
-            with TextIOWrapper(opener(), encoding="utf-8-sig") as text:
+        if member := self._members.get(self._path(part)):
+            with member.text() as text:
                 yield from filter(None, map(str.strip, text))
 
     def indices(self, part: str, width: int) -> Indices:

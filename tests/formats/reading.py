@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 import pytest
+from rdkit import Chem
 
 from cfgdb import Error
 from cfgdb.formats.files import ReadOptions, read
@@ -35,3 +36,15 @@ def refusal(path, settings=DEFAULTS, code="invalid_file", **options):
     assert caught.value.code == code
     assert str(path.parent) not in caught.value.message
     return caught.value.message
+
+
+def outline(loaded):
+    """Each molecule's id, SMILES and label."""
+    return [(graph.get("id"), graph["smiles"], graph.get("label")) for graph in loaded.graphs]
+
+
+def sd_record(smiles, title="", **fields):
+    molecule = Chem.MolFromSmiles(smiles)
+    molecule.SetProp("_Name", title)
+    data = "".join(f">  <{name}>\n{value}\n\n" for name, value in fields.items())
+    return f"{Chem.MolToMolBlock(molecule)}{data}$$$$\n"

@@ -5,15 +5,6 @@ from tests.formats.reading import read_all, refusal
 CLEAN = "id,smiles,label,name,pIC50\n007,CCO,1,NA,6.25\nb,CN,0,amine,-7\nc,O,,water,\n"
 
 
-@pytest.fixture
-def write(tmp_path):
-    def write(text, name="mols.csv", encoding="utf-8"):
-        (tmp_path / name).write_bytes(text.encode(encoding))
-        return tmp_path / name
-
-    return write
-
-
 def test_a_clean_file(write):
     loaded = read_all(write(CLEAN))
     assert loaded.name == "mols"

@@ -1,0 +1,53 @@
+"""The table of file formats, and how a file's format is told."""
+
+from typing import NamedTuple
+
+from cfgdb.errors import suggest
+from cfgdb.formats import delimited, jsonl, parquet, sdf, smi, table, tu, workbooks
+from cfgdb.formats.source import Input, Reader
+from cfgdb.formats.table import TableOpener
+
+
+class Format(NamedTuple):
+    read: Reader
+    suffixes: tuple[str, ...]
+    open_table: TableOpener | None = None
+    often_single: bool = False
+    """Whether such files often hold one graph each, which is known by its file's name."""
+
+
+def _tabular(open_table: TableOpener, *suffixes: str) -> Format:
+    return Format(lambda file: table.read(file, open_table(file, "smiles")), suffixes, open_table)
+
+
+FORMATS = {
+    "csv": _tabular(delimited.open_table, ".csv"),
+    "tsv": _tabular(delimited.open_table, ".tsv", ".tab"),
+    "xlsx": _tabular(workbooks.open_table, ".xlsx", ".xlsm"),
+    "parquet": _tabular(parquet.open_table, ".parquet", ".pq"),
+    "smi": _tabular(smi.open_table, ".smi", ".smiles", ".ism", ".cxsmiles"),
+    "sdf": Format(sdf.read, (".sdf", ".sd", ".mol"), often_single=True),
+    "jsonl": Format(jsonl.read, (".jsonl", ".ndjson")),
+    "tu": Format(tu.read, ()),
+}
+
+
+def named_format(file: Input) -> Format | None:
+    if (name := file.options.format) is None:
+        return None
+    if chosen := FORMATS.get(name.lower()):
+        return chosen
+    raise file.invalid(f"there is no format {name!r}. {suggest(name, FORMATS)}")
+
+
+def evident_format(file: Input) -> Format | None:
+    suffix = file.path.suffix.lower()
+    return next((each for each in FORMATS.values() if suffix in each.suffixes), None)
+
+
+def format_of(file: Input) -> Format:
+    if found := named_format(file) or evident_format(file):
+        return found
+    raise file.invalid(
+        f"its name does not say what format it has. Give --format one of {', '.join(FORMATS)}."
+    )
