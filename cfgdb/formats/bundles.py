@@ -1,7 +1,6 @@
 """The files in a folder, a zip or a gzip, seen alike."""
 
 import gzip
-import os
 import re
 import zipfile
 from collections.abc import Iterator
@@ -85,10 +84,9 @@ class _Gunzip(gzip.GzipFile):
 
 
 def _walk(folder: Path) -> Iterator[PurePosixPath]:
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(_JUNK)]
-        for path in filter(Path.is_file, (Path(parent, name) for name in names)):
-            yield PurePosixPath(path.relative_to(folder).as_posix())
+    """A folder's files and its subfolders', which is also what a remote client uploads."""
+    for path in filter(Path.is_file, [*folder.glob("*"), *folder.glob("*/*")]):
+        yield PurePosixPath(path.relative_to(folder).as_posix())
 
 
 def _tidy(members: Members) -> Members:

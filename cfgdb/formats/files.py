@@ -1,6 +1,5 @@
 """The one way to read a file or a folder, whatever its format."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
@@ -15,7 +14,7 @@ from cfgdb.formats.source import Input, Records, Source
 from cfgdb.graph import MoleculeOptions
 from cfgdb.settings import Settings
 
-__all__ = ["FORMATS", "ReadOptions", "Source", "digest", "read"]
+__all__ = ["FORMATS", "ReadOptions", "Source", "read"]
 
 
 @contextmanager
@@ -30,21 +29,6 @@ def read(
             source = _open(gunzipped(file), stack)
         records = stack.enter_context(closing(_guarded(file, source.records)))
         yield replace(source, records=records)
-
-
-def digest(path: Path) -> str:
-    """What tells a file or a folder from another of its name. A folder may also hold the
-    database, which changes, so only files with a reader's suffix count."""
-    suffixes = {".gz", ".txt", *(suffix for each in FORMATS.values() for suffix in each.suffixes)}
-    paths = [path]
-    if path.is_dir():
-        with open_bundle(Input(path, ReadOptions(), MoleculeOptions(), Settings())) as members:
-            paths = [each.path for each in members.values() if each.path.suffix.lower() in suffixes]
-    whole = hashlib.sha256()
-    for member in paths:
-        with member.open("rb") as stream:
-            whole.update(hashlib.file_digest(stream, "sha256").digest())
-    return whole.hexdigest()
 
 
 def _open(file: Input, stack: ExitStack) -> Source:

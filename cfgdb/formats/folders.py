@@ -36,8 +36,8 @@ def read(folder: Input, members: Members) -> Source:
         parts, tables = tables, []  # Its reader says what it lacks.
     if not parts:
         raise folder.invalid(
-            "it holds no graph files. A TU data set needs NAME_A.txt, and --format can say "
-            "what files without a known suffix are."
+            "there are no graph files in it or one folder down. A TU data set needs NAME_A.txt, "
+            "and --format can say what files without a known suffix are."
         )
     notes = []
     if folder.options.labels is None and (side := _side_table(folder, tables)):

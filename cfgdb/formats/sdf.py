@@ -22,7 +22,7 @@ _STOCK_TITLE = re.compile(
     r"untitled.*|unnamed|no ?name|structure|molecule|\*+|.*\.(mol|sdf|cdx)", re.I
 )
 _COUNTS = re.compile(r"[ \d]{6}.*V[23]000")
-_COMPLAINT = re.compile("ERROR: (.+)")
+_COMPLAINT = re.compile(r"^(?:\[[\d:]+\] )?(?:ERROR: )?(\w.*)", re.MULTILINE)
 _LOG_LINE = re.compile(r" ?on line ?\d+")
 
 
@@ -131,7 +131,7 @@ def _parse(lines: list[str], *, sanitize: bool) -> Any:
 
 def _reason(log: str) -> str:
     """RDKit's first complaint, without its line number, which counts from the record's start."""
-    complaint = _COMPLAINT.search(log)
+    complaint = _COMPLAINT.search(log.rpartition("****")[2])  # Stars frame a stack trace.
     reason = _LOG_LINE.sub("", complaint[1]) if complaint else ""
     return reason[:200].strip(" .") or "RDKit cannot read it"
 

@@ -126,7 +126,7 @@ def _with_outcomes(graph: Graph, row: Properties, label: str) -> Graph:
     """A label from the file itself steps aside, so that two kinds of outcome never mix."""
     properties = graph.properties | {"file_label": graph.label} | row
     outcome = properties.pop(label, None) if label in row else None
-    present = {name: value for name, value in properties.items() if value is not None}
+    present: Properties = {name: value for name, value in properties.items() if value is not None}
     return replace(graph, label=outcome, properties=present)
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from cfgdb.formats.files import digest
 from cfgdb.settings import Settings
 from tests.formats.reading import outline, read_all, refusal, sd_record
 
@@ -90,12 +89,3 @@ def test_the_format_option_covers_files_without_a_known_suffix(write):
     folder = write("C a\n", "set/mols.dat").parent
     assert "no graph files" in refusal(folder)
     assert outline(read_all(folder, format="smi")) == [("a", "C", None)]
-
-
-def test_a_folders_digest_follows_its_graph_files_only(write):
-    folder = write("C\n", "set/mols.smi").parent
-    before = digest(folder)
-    write("changes", "set/db/data.mdb")
-    assert digest(folder) == before
-    write("N\n", "set/mols.smi")
-    assert digest(folder) != before
