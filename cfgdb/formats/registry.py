@@ -1,9 +1,11 @@
 """The table of file formats, and how a file's format is told."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from cfgdb.errors import suggest
 from cfgdb.formats import delimited, jsonl, parquet, sdf, smi, table, tu, workbooks
+from cfgdb.formats.graphs import gml, graphml, gspan, node_link
 from cfgdb.formats.source import Input, Reader
 from cfgdb.formats.table import TableOpener
 
@@ -28,6 +30,10 @@ FORMATS = {
     "smi": _tabular(smi.open_table, ".smi", ".smiles", ".ism", ".cxsmiles"),
     "sdf": Format(sdf.read, (".sdf", ".sd", ".mol"), often_single=True),
     "jsonl": Format(jsonl.read, (".jsonl", ".ndjson")),
+    "json": Format(node_link.read, (".json",), often_single=True),
+    "graphml": Format(graphml.read, (".graphml",), often_single=True),
+    "gml": Format(gml.read, (".gml",), often_single=True),
+    "gspan": Format(gspan.read, (".gspan", ".lg"), often_single=True),
     "tu": Format(tu.read, ()),
 }
 
@@ -42,6 +48,10 @@ def named_format(file: Input) -> Format | None:
 
 def evident_format(file: Input) -> Format | None:
     suffix = file.path.suffix.lower()
+    if suffix in (".txt", ".data", ""):
+        # A README in another encoding is no reason to refuse the folder that it lies in.
+        with suppress(UnicodeDecodeError):
+            return FORMATS["gspan"] if gspan.recognises(file) else None
     return next((each for each in FORMATS.values() if suffix in each.suffixes), None)
 
 
