@@ -8,5 +8,6 @@
 | `json`    | `node_link.read`  | `.json`                                       |
 | `tables`  | `tables.read`     | a folder or `.zip`, if `tables.recognises`    |
 
+`gspan.recognises` takes the file, and `tables.recognises` the bundle's members.
 Importing a reader imports no library: networkx is loaded when a file needs it.
 """

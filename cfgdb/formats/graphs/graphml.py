@@ -4,6 +4,7 @@ networkx decodes the keys and the values. Its graphs are not used, since they me
 invent missing ones and leave defaults unapplied.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, NoReturn
@@ -17,40 +18,43 @@ from cfgdb.formats.values import show
 
 _NS = "{http://graphml.graphdrawing.org/xmlns}"
 _PLACEHOLDER_ID = "G"
-"""yEd, igraph and TinkerPop call every graph this, so as an id it would make them overwrite."""
+"""yEd, igraph and TinkerPop call a file's one graph this, so it identifies nothing."""
 
 
 def read(file: Input) -> Source:
-    _check_xml(file)
-    return to_source(file, partial(_parse, file))
+    placeholder = _PLACEHOLDER_ID if _count_graphs(file) == 1 else None
+    return to_source(file, partial(_parse, file, placeholder))
 
 
-def _check_xml(file: Input) -> None:
-    """Entities are refused where they are declared, before any can be expanded."""
+def _count_graphs(file: Input) -> int:
+    """This first pass refuses entities where they are declared, before any can be expanded."""
+    tags = Counter[str]()
 
     def refuse(*_: object) -> NoReturn:
         raise file.invalid("it declares XML entities, which are not supported.")
 
     parser = expat.ParserCreate(namespace_separator="}")
     parser.EntityDeclHandler = refuse
+    parser.EndElementHandler = lambda tag: tags.update([tag.rpartition("}")[2]])
     try:
-        with file.path.open("rb") as stream:
+        with file.open() as stream:
             parser.ParseFile(stream)
     except (expat.ExpatError, LookupError, ValueError) as failure:
         raise file.invalid(f"it is not well-formed XML ({failure}).") from None
+    return tags["graph"]
 
 
-def _parse(file: Input) -> Iterator[Parsed]:
+def _parse(file: Input, placeholder: str | None) -> Iterator[Parsed]:
     keys = _Keys()
     for element in _top_level(file):
-        try:
-            if element.tag == f"{_NS}key":
-                keys.declare(element)
-        except ValueError as cause:
-            raise file.invalid(f"{cause}.") from None
-        if element.tag == f"{_NS}graph":
+        if element.tag == f"{_NS}key":
             try:
-                yield _graph(element, keys)
+                keys.declare(element)
+            except ValueError as cause:
+                raise file.invalid(f"{cause}.") from None
+        elif element.tag == f"{_NS}graph":
+            try:
+                yield _graph(element, keys, placeholder)
             except ValueError as cause:
                 name = f" {show(element.get('id'))}" if element.get("id") else ""
                 yield f"Invalid graph{name}: {cause}."
@@ -59,7 +63,7 @@ def _parse(file: Input) -> Iterator[Parsed]:
 def _top_level(file: Input) -> Iterator[Element]:
     """The root's children, each forgotten once it has been read."""
     ancestors: list[Element] = []
-    with file.path.open("rb") as stream:
+    with file.open() as stream:
         try:
             for event, element in iterparse(stream, ("start", "end")):
                 if event == "start":
@@ -120,13 +124,13 @@ class _Keys:
         return {name: None if value == "" else value for name, value in values.items()}
 
 
-def _graph(graph: Element, keys: _Keys) -> Attributed:
+def _graph(graph: Element, keys: _Keys, placeholder: str | None) -> Attributed:
     if graph.find(f"{_NS}hyperedge") is not None:
         raise ValueError("hyperedges are not supported")
     if graph.find(f"*/{_NS}graph") is not None:
         raise ValueError("graphs nested inside nodes are not supported")
     attributes = keys.attributes(graph)
-    if graph.get("id") not in (None, "", _PLACEHOLDER_ID):
+    if graph.get("id") not in (None, "", placeholder):
         attributes.setdefault("id", graph.get("id"))
     nodes = [(_required(node, "id"), keys.attributes(node)) for node in graph.findall(f"{_NS}node")]
     edges = graph.findall(f"{_NS}edge")

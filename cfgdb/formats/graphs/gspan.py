@@ -1,12 +1,11 @@
 """gSpan's text (Yan and Han 2002): a `t` line starts a graph, and `v` and `e` lines fill it."""
 
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
-from cfgdb.formats.cells import to_number
 from cfgdb.formats.graphs.records import Parsed, to_source
-from cfgdb.formats.libraries.attributes import Attributed, Edge, Node, fold_arcs
+from cfgdb.formats.libraries.attributes import Attributed, Edge, Node, fold_arcs, to_scalar
 from cfgdb.formats.source import Input, Source
 from cfgdb.formats.values import show
 
@@ -60,13 +59,13 @@ def _graph(block: list[_Line]) -> Parsed:
     for number, words in block:
         match words:
             case ["v", node, *label] if len(label) <= 1:
-                nodes.append((_value(node), _labelled(label)))
+                nodes.append((to_scalar(node), _labelled(label)))
             case ["e", source, target, *label] if len(label) <= 1:
-                edges.append((_value(source), _value(target), _labelled(label)))
+                edges.append((to_scalar(source), to_scalar(target), _labelled(label)))
             case ["t"] | ["t", "#"]:
                 pass
             case ["t", "#", graph_id, "*", support]:
-                attributes = {"id": graph_id, "support": _value(support)}
+                attributes = {"id": graph_id, "support": to_scalar(support)}
             case ["t", "#", graph_id, *rest]:
                 name = {"name": " ".join(rest[1:])} if rest[1:] else {}
                 attributes = {"id": graph_id} | _labelled(rest[:1]) | name
@@ -79,10 +78,4 @@ def _graph(block: list[_Line]) -> Parsed:
 
 
 def _labelled(words: list[str]) -> dict[str, Any]:
-    return {"label": _value(words[0])} if words else {}
-
-
-@lru_cache(maxsize=4096)
-def _value(word: str) -> int | float | str:
-    number = None if "," in word else to_number(word, ".")
-    return word if number is None else number
+    return {"label": to_scalar(words[0])} if words else {}

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from cfgdb.errors import Error, suggest
+from cfgdb.formats.headers import matching
 from cfgdb.formats.libraries.attributes import GRAPH, Attributed, find_roles, own_properties
 from cfgdb.formats.source import Input, Records, Source
 from cfgdb.results import Rejection
@@ -24,12 +25,19 @@ def to_source(file: Input, parse: Callable[[], Iterable[Parsed]], *notes: str) -
         raise file.invalid("it holds no graphs.")
     named = {role: name for role in GRAPH if (name := getattr(file.options, role))}
     for role, name in named.items():
-        if survey.readable and name not in survey.names:
+        if matches := matching(sorted(survey.names), name):
+            named[role] = matches[0]
+        elif survey.readable:
             raise file.invalid(
                 f"--{role} names {name!r}, which no graph has. {suggest(name, survey.names)}"
             )
     records = _records(file, parse, named)
-    return Source(file.name, [*notes, *survey.notes(named)], survey.total, records)
+    return Source(
+        file.name,
+        [*notes, *survey.notes(named, has_side_table=file.options.labels is not None)],
+        survey.total,
+        records,
+    )
 
 
 def _records(file: Input, parse: Callable[[], Iterable[Parsed]], named: dict[str, str]) -> Records:
@@ -77,13 +85,13 @@ class _Survey:
             labels = {str(own.get(node_roles.get("label"))) for _, own in parsed.nodes}
             self.labels_are_names = len(labels) == len(parsed.nodes)
 
-    def notes(self, named: dict[str, str]) -> list[str]:
+    def notes(self, named: dict[str, str], *, has_side_table: bool) -> list[str]:
         roles = self.roles | {f"graph {role}": name for role, name in named.items()}
         notes = []
         if roles:
             chosen = ", ".join(f"{role} from {name!r}" for role, name in roles.items())
             notes.append(f"Attributes: {chosen}.")
-        if self.readable and "graph label" not in roles:
+        if self.readable and "graph label" not in roles and not has_side_table:
             notes.append("The graphs have no labels. --label can name a graph attribute.")
         if self.largest and not roles.keys() & {"node label", "node features"}:
             notes.append(

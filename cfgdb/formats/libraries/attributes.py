@@ -14,6 +14,7 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 from cfgdb.errors import Error
+from cfgdb.formats.cells import to_number
 from cfgdb.formats.values import show
 from cfgdb.graph import NodeId
 
@@ -38,6 +39,8 @@ EDGE: Spellings = {
     "label": ("edge_label", "label", "edge_type", "bond_type", "bond", "type"),
     "weight": ("weight", "edge_weight"),
 }
+
+_PLAIN_NUMBER = re.compile(r"[-+.\deE]+")
 
 
 class Attributed(NamedTuple):
@@ -144,6 +147,13 @@ def to_attributes(part: GraphObject, spellings: Spellings) -> dict[str, Any]:
         else:
             attributes[name] = value
     return attributes
+
+
+@lru_cache(maxsize=4096)
+def to_scalar(text: str) -> int | float | str:
+    """The number that untyped text plainly spells, or else the text: 007 and 1,234 stay text."""
+    number = to_number(text, ".") if _PLAIN_NUMBER.fullmatch(text) else None
+    return text if number is None else number
 
 
 def own_properties(attributes: Attributes) -> Attributes | None:

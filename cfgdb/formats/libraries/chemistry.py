@@ -9,13 +9,13 @@ from typing import Any
 from rdkit import Chem, rdBase
 
 from cfgdb.errors import Error
-from cfgdb.formats.cells import to_number
 from cfgdb.formats.libraries.attributes import (
     GRAPH,
     Attributed,
     GraphObject,
     find_roles,
     naming_failures,
+    to_scalar,
 )
 from cfgdb.formats.molecules import as_molecule, parse_smiles, to_structure
 from cfgdb.formats.values import show
@@ -86,8 +86,7 @@ def _attributes(molecule: Chem.Mol) -> dict[str, Any]:
 
 def _typed(text: str) -> Value:
     """An SD file's fields are all text."""
-    number = to_number(text.strip(), ".") if "," not in text else None
-    return (text.strip() or None) if number is None else number
+    return to_scalar(text.strip()) if text.strip() else None
 
 
 def _spelled(molecule: Chem.Mol) -> tuple[str, list[int]]:
