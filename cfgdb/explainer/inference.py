@@ -27,7 +27,7 @@ class Scored(NamedTuple):
 def score(network: Network, bank: Bank, batch: Batch, usable: Tensor) -> Scored:
     """`usable` is a (graphs, members) mask of what each graph may retrieve."""
     depths = network.encoder.embed(batch)
-    hidden, owners = depths[-1], batch.owners
+    hidden = depths[-1]
     logits = network.encoder.classify(hidden, batch)
     guesses = logits.round(decimals=DECIMALS).argmax(1)
 
@@ -35,20 +35,19 @@ def score(network: Network, bank: Bank, batch: Batch, usable: Tensor) -> Scored:
     agreeing = guesses[:, None] == bank.classes
     contrasts = contrast(matches, batch, usable & agreeing, usable & ~agreeing)
 
-    # Where retrieval speaks for no node, class activation (Pope et al., 2019) stands in.
-    weights = network.encoder.head.weight
-    activations = (hidden * (weights - weights.mean(0))[guesses[owners]]).sum(1)
+    # Where retrieval speaks for no node, class activation stands in.
+    activations = network.encoder.activations(hidden, guesses[batch.owners])
     retrieved = _of_graph(contrasts, batch, "max") > 1e-3
     merits = torch.where(retrieved, contrasts, activations).round(decimals=DECIMALS)
     return Scored(hidden, logits, matches, _spread(merits, batch))
 
 
 def classify(network: Network, batch: Batch, scored: Scored, causal: bool) -> Tensor:
-    """(graphs, classes): the final probabilities."""
+    """(graphs, classes): the final probabilities. The causal head corrects the encoder's."""
     if not causal:
         return scored.logits.softmax(1)
     embeddings = torch.cat(network.split(scored.hidden, batch, scored.scores), dim=1)
-    logits: Tensor = network.causal.head(embeddings)
+    logits: Tensor = scored.logits + network.causal.head(embeddings)
     return logits.softmax(1)
 
 

@@ -13,20 +13,21 @@ _Q = 0.7
 
 def causal_loss(
     network: Network,
-    causal: Tensor,
-    trivial: Tensor,
+    guesses: Tensor,
+    embeddings: tuple[Tensor, Tensor],
     targets: Tensor,
     permutation: Tensor,
     options: ExplainerOptions,
 ) -> Tensor:
-    """Eq. 13, from a batch's causal and trivial embeddings."""
+    """Eq. 13, from the encoder's logits, and the causal and trivial embeddings of a batch."""
+    causal, trivial = embeddings
 
     def errors(order: Tensor | slice) -> tuple[Tensor, Tensor]:
         """Each head's cross entropy. A head reads both embeddings, but trains only its own."""
         by_causal = network.causal.head(torch.cat([causal, trivial[order].detach()], dim=1))
         by_trivial = network.trivial.head(torch.cat([causal.detach(), trivial[order]], dim=1))
         return (
-            functional.cross_entropy(by_causal, targets, reduction="none"),
+            functional.cross_entropy(guesses.detach() + by_causal, targets, reduction="none"),
             functional.cross_entropy(by_trivial, targets[order], reduction="none"),
         )
 

@@ -14,7 +14,7 @@ from cfgdb.errors import Error
 from cfgdb.explainer.batch import Inputs, node_width
 from cfgdb.explainer.explanation import Evidence, Explanation
 from cfgdb.explainer.inference import DECIMALS, Scored, classify, score
-from cfgdb.explainer.network import Network
+from cfgdb.explainer.network import Network, fold_norms
 from cfgdb.explainer.options import ExplainerOptions
 from cfgdb.explainer.retrieval import THRESHOLD, Bank
 from cfgdb.explainer.subgraph import edges_among, grow, induced
@@ -48,7 +48,7 @@ class Explainer:
         self._signals = signals
         self._network = Network(header.options.encoder, node_width(signals), len(header.classes))
         self._network.load_state_dict({name: torch.tensor(network[name]) for name in network})
-        self._network.double().eval()
+        fold_norms(self._network.double().eval())
         self._bank = Bank(
             torch.tensor(bank["projection"]).double(),
             torch.tensor(bank["vectors"]).double(),
@@ -150,11 +150,9 @@ class Explainer:
     def _evidence(self, matches: Tensor, usable: Flag, predicted: int) -> list[Evidence]:
         similarities = _rounded(matches.mean(0))
         agreeing = self._bank.classes.numpy() == predicted
-        found = [
-            Evidence(self._header.keys[member], float(similarities[member]))
-            for member in np.flatnonzero(usable & agreeing & (similarities > THRESHOLD))
-        ]
-        return sorted(found, key=lambda cited: (-cited.similarity, cited.key))[:_MOST_EVIDENCE]
+        found = np.flatnonzero(usable & agreeing & (similarities > THRESHOLD))
+        best = found[np.argsort(-similarities[found], kind="stable")[:_MOST_EVIDENCE]]
+        return [Evidence(self._header.keys[member], float(similarities[member])) for member in best]
 
 
 def _rounded(values: Tensor) -> Reals:

@@ -1,7 +1,11 @@
 """The trained parts: an encoder with its own head, and the causal and trivial branches."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 from torch import Tensor, nn
+from torch.nn.utils import fuse_linear_bn_eval
 from torch_geometric.nn import MessagePassing
 
 from cfgdb.explainer.batch import ARC_WIDTH, Batch
@@ -17,9 +21,9 @@ class Layer(MessagePassing):  # type: ignore[misc]
         super().__init__(aggr="sum")
         self.normalised = kind == "gcn"
         self.read_arcs = nn.Linear(ARC_WIDTH, WIDTH)
-        self.combine = nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.BatchNorm1d(WIDTH), nn.ReLU())
-        if kind == "gin":
-            self.combine.extend([nn.Linear(WIDTH, WIDTH), nn.ReLU()])
+        self.combine = nn.Sequential()
+        for _ in range(2 if kind == "gin" else 1):
+            self.combine.extend([nn.Linear(WIDTH, WIDTH, bias=False), _norm(), nn.ReLU()])
 
     def forward(self, hidden: Tensor, arcs: Tensor, arc_inputs: Tensor) -> Tensor:
         if self.normalised:
@@ -32,6 +36,23 @@ class Layer(MessagePassing):  # type: ignore[misc]
     def message(self, x_j: Tensor, along: Tensor) -> Tensor:
         return (x_j + along).relu_()
 
+    def aggregate(self, inputs: Tensor, index: Tensor, dim_size: int) -> Tensor:
+        """The inherited sum takes longer to check its arguments than to add up a molecule."""
+        return inputs.new_zeros(dim_size, WIDTH).index_add_(0, index, inputs)
+
+
+class Readout(nn.Module):
+    """Eq. 2. The logarithm lets one occurrence of a motif count in a graph of any size."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.norm = _norm()
+
+    def forward(self, hidden: Tensor, batch: Batch) -> Tensor:
+        totals = hidden.new_zeros(batch.graph_count, WIDTH).index_add_(0, batch.owners, hidden)
+        pooled: Tensor = self.norm(totals.log1p())
+        return pooled
+
 
 class Encoder(nn.Module):
     """By itself, a plain graph classifier that torch-geometric's explainers can mask."""
@@ -40,6 +61,7 @@ class Encoder(nn.Module):
         super().__init__()
         self.read_nodes = nn.Linear(node_width, WIDTH)
         self.layers = nn.ModuleList(Layer(kind) for _ in range(DEPTH))
+        self.readout = Readout()
         self.head = nn.Linear(WIDTH, class_count)
 
     def forward(self, batch: Batch) -> Tensor:
@@ -54,8 +76,15 @@ class Encoder(nn.Module):
         return depths[1:]
 
     def classify(self, hidden: Tensor, batch: Batch) -> Tensor:
-        logits: Tensor = self.head(pool(hidden, batch))
+        logits: Tensor = self.head(self.readout(hidden, batch))
         return logits
+
+    def activations(self, hidden: Tensor, classes: Tensor) -> Tensor:
+        """How far each node pushes the head towards the class given for it (Pope et al., 2019)."""
+        norm = self.readout.norm
+        assert norm.running_var is not None
+        weights = self.head.weight * norm.weight * (norm.running_var + norm.eps).rsqrt()
+        return (hidden * (weights - weights.mean(0))[classes]).sum(1)
 
 
 class Branch(nn.Module):
@@ -64,12 +93,15 @@ class Branch(nn.Module):
     def __init__(self, kind: str, class_count: int) -> None:
         super().__init__()
         self.layer = Layer(kind)
+        self.readout = Readout()
         self.head = nn.Linear(2 * WIDTH, class_count)
 
     def forward(self, hidden: Tensor, batch: Batch, shares: Tensor) -> Tensor:
         """(graphs, WIDTH): the embedding of the subgraph that holds this share of each node."""
         shares = shares[:, None]
-        return pool(self.layer(hidden * shares, batch.arcs, batch.arc_inputs) * shares, batch)
+        hidden = self.layer(hidden * shares, batch.arcs, batch.arc_inputs)
+        embeddings: Tensor = self.readout(hidden * shares, batch)
+        return embeddings
 
 
 class Network(nn.Module):
@@ -84,12 +116,6 @@ class Network(nn.Module):
         return self.causal(hidden, batch, scores), self.trivial(hidden.detach(), batch, 1 - scores)
 
 
-def pool(hidden: Tensor, batch: Batch) -> Tensor:
-    """Eq. 2. The logarithm lets one occurrence of a motif count in a graph of any size."""
-    totals = hidden.new_zeros(batch.graph_count, WIDTH).index_add_(0, batch.owners, hidden)
-    return totals.log1p()
-
-
 def initialise(model: nn.Module, seed: int) -> None:
     """torch's global generator is shared with other threads, so it cannot repeat a training."""
     generator = torch.Generator().manual_seed(seed)
@@ -97,4 +123,32 @@ def initialise(model: nn.Module, seed: int) -> None:
         if isinstance(module, nn.Linear):
             bound = module.in_features**-0.5
             nn.init.uniform_(module.weight, -bound, bound, generator=generator)
-            nn.init.zeros_(module.bias)
+            if module.bias is not None:
+                nn.init.zeros_(module.bias)
+
+
+@contextmanager
+def measuring(model: nn.Module) -> Iterator[None]:
+    """The next pass replaces the normalisation statistics. The model ends in evaluation mode."""
+    for module in model.modules():
+        if isinstance(module, nn.BatchNorm1d):
+            module.momentum = 1.0
+    model.train()
+    yield
+    model.eval()
+
+
+def fold_norms(model: nn.Module) -> None:
+    """Speed up a model that has finished training, by merging each layer's affine steps."""
+    for layer in [module for module in model.modules() if isinstance(module, Layer)]:
+        steps = list(layer.combine)
+        layer.combine = nn.Sequential()
+        for linear, norm in zip(steps[::3], steps[1::3], strict=True):
+            assert isinstance(linear, nn.Linear)
+            assert isinstance(norm, nn.BatchNorm1d)
+            layer.combine.extend([fuse_linear_bn_eval(linear, norm), nn.ReLU(inplace=True)])
+
+
+def _norm() -> nn.BatchNorm1d:
+    # With the default of 1e-5, a channel that was constant in training explodes on a new label.
+    return nn.BatchNorm1d(WIDTH, eps=1e-3)

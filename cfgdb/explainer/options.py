@@ -12,7 +12,7 @@ class ExplainerOptions(BaseModel):
     """The field to predict."""
     encoder: Literal["gin", "gcn"] = "gin"
     seed: int = Field(default=0, ge=0, lt=2**31)
-    epochs: int = Field(default=40, ge=1, le=1000)
+    epochs: int = Field(default=36, ge=1, le=1000)
     """The most. Training stops sooner once the held-out graphs no longer gain."""
     size: int | None = Field(default=None, ge=1, le=1000)
     """The most nodes in a causal subgraph. None chooses it on the held-out graphs."""

@@ -16,23 +16,27 @@ THRESHOLD = 0.4
 _MATCHED_NODES = 5
 """K of Eq. 6."""
 
-_SLOTS, _AXES = 32, 32
+_SLOTS, _AXES = 24, 23
 """The nodes kept of each member, and the principal axes kept of each node."""
 
 _BANDWIDTH = 0.06
 """A similarity falls to 1/e at this fraction of the mean squared distance between nodes."""
 
-_SMOOTHING = 0.05
-"""Keeps a node that is matched in only one or two graphs from looking decisive."""
+_SHARPENING, _LOOSE_SHARE = 40, 0.1
+"""Raised to this power, a similarity counts only neighbourhoods that recur almost exactly.
 
-_CHUNK_ENTRIES = 2**19
+They are the firmer evidence. The plain similarity gets a small share, to rank the other nodes.
+"""
+
+_SMOOTHING = 0.15
+"""Keeps a node that is matched in only a few graphs from looking decisive."""
 
 
 class Bank(NamedTuple):
     projection: Tensor
     """From joined embeddings to the space in which similarity is exp(−distance²)."""
     vectors: Tensor
-    """(slots, members, axes): each member's distinct nodes. A small member repeats some."""
+    """(slots, members, axes + 1): each member's distinct nodes, lifted. Small ones repeat some."""
     classes: Tensor
     """(members,): class numbers."""
 
@@ -52,8 +56,8 @@ def build_bank(depths: list[Tensor], batch: Batch, classes: Tensor) -> Bank:
 
     # With numeric features even the nearest nodes are far apart, and nothing would be retrieved.
     probes = nodes[:: len(nodes) // 128 + 1]
-    widening = _nearest(probes, vectors).quantile(0.1).clamp_min(1).sqrt()
-    return Bank(projection / widening, vectors / widening, classes)
+    widening = _nearest(probes, _lifted(vectors)).quantile(0.1).clamp_min(1).sqrt()
+    return Bank(projection / widening, _lifted(vectors / widening), classes)
 
 
 def match(depths: list[Tensor], bank: Bank) -> Tensor:
@@ -70,12 +74,18 @@ def contrast(matches: Tensor, batch: Batch, supporting: Tensor, opposing: Tensor
     """
     qualified = _graph_similarities(matches, batch) > THRESHOLD
 
-    def mean_over(members: Tensor) -> Tensor:
-        shares = (members & qualified).to(matches) / members.sum(1, keepdim=True).clamp_min(1)
-        return (matches * shares[batch.owners]).sum(1)
+    def shares(members: Tensor) -> Tensor:
+        counts = members.sum(1, keepdim=True).clamp_min(1)
+        return ((members & qualified).to(matches) / counts).index_select(0, batch.owners)
 
-    support, opposition = mean_over(supporting), mean_over(opposing)
-    return (support - opposition) / (support + opposition + _SMOOTHING)
+    for_class, against = shares(supporting), shares(opposing)
+
+    def ratio(similarities: Tensor) -> Tensor:
+        support, opposition = (similarities * for_class).sum(1), (similarities * against).sum(1)
+        return (support - opposition) / (support + opposition + _SMOOTHING)
+
+    close = matches.clamp_min(THRESHOLD).log_().mul_(_SHARPENING).exp_()
+    return ratio(close).lerp(ratio(matches), _LOOSE_SHARE)
 
 
 def _graph_similarities(matches: Tensor, batch: Batch) -> Tensor:
@@ -91,20 +101,22 @@ def _joined(depths: list[Tensor]) -> Tensor:
     return torch.cat([functional.normalize(hidden, dim=1) for hidden in depths], dim=1)
 
 
-def _nearest(nodes: Tensor, vectors: Tensor) -> Tensor:
+def _lifted(vectors: Tensor) -> Tensor:
+    """(−2v, |v|²), whose product with (x, 1) is |x − v|² − |x|²."""
+    return torch.cat([-2 * vectors, vectors.square().sum(-1, keepdim=True)], dim=-1)
+
+
+def _nearest(nodes: Tensor, lifted: Tensor) -> Tensor:
     """(nodes, members): the squared distance to the nearest of each member's vectors."""
-    slots, members, _ = vectors.shape
-    stored = vectors.flatten(0, 1)
-    lengths = torch.einsum("va,va->v", stored, stored)
-    nearest = [
-        torch.addmm(lengths, rows, stored.T, alpha=-2).view(len(rows), slots, members).amin(1)
-        for rows in nodes.split(max(1, _CHUNK_ENTRIES // max(1, len(stored))))
-    ]
-    return torch.cat(nearest) + nodes.square().sum(1, keepdim=True)
+    extended = functional.pad(nodes, (0, 1), value=1)
+    nearest = extended @ lifted[0].T
+    for slot in lifted[1:].mT:  # One slot at a time stays in cache.
+        torch.minimum(nearest, extended @ slot, out=nearest)
+    return nearest.add_(nodes.square().sum(1, keepdim=True))
 
 
 def _representatives(nodes: Tensor, batch: Batch) -> Tensor:
-    """(slots, graphs): positions of distinct nodes, evenly spread along the first principal axis."""
+    """(slots, graphs): positions of distinct nodes, spread along the first principal axis."""
     places = nodes[:, -1].cpu().numpy().round(4)
     starts = np.searchsorted(batch.owners.cpu().numpy(), np.arange(batch.graph_count))
     chosen = []

@@ -10,6 +10,9 @@ from cfgdb.index.arrays import Flag, Reals
 _DETACHED = 0.5
 """What a node's score counts for while it does not touch the subgraph."""
 
+_SECOND_CAUSE = 0.5
+"""The least score at which such a node counts at all."""
+
 
 def grow(structure: Structure, scores: Reals, size: int, colouring: Colouring) -> list[int]:
     """Up to `size` nodes in the order chosen, so that a prefix is the answer for a smaller size.
@@ -19,7 +22,7 @@ def grow(structure: Structure, scores: Reals, size: int, colouring: Colouring) -
     The colouring breaks ties, and is refined on the way.
     """
     sources, targets = structure.ends.T
-    reach = np.full(structure.node_count, _DETACHED)
+    reach = np.where(scores >= min(_SECOND_CAUSE, scores.max()), _DETACHED, 0)
     chosen: list[int] = []
     singled_out = 0
     while len(chosen) < min(size, structure.node_count):

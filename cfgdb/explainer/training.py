@@ -11,14 +11,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from cfgdb.control import Control
-from cfgdb.explainer.batch import Inputs, node_width
+from cfgdb.explainer.batch import Batch, Inputs, node_width
 from cfgdb.explainer.explanation import Example
-from cfgdb.explainer.inference import classify, score
+from cfgdb.explainer.inference import Scored, classify, score
 from cfgdb.explainer.losses import causal_loss
 from cfgdb.explainer.model import Explainer, Header
-from cfgdb.explainer.network import Network, initialise
+from cfgdb.explainer.network import Network, initialise, measuring
 from cfgdb.explainer.options import ExplainerOptions
-from cfgdb.explainer.retrieval import Bank, build_bank
+from cfgdb.explainer.retrieval import build_bank
 from cfgdb.explainer.sampling import classes_of, draw, interleaved, partition
 from cfgdb.explainer.symmetry import Colouring
 from cfgdb.explainer.validation import brier_score, choose_size, figures
@@ -27,20 +27,20 @@ from cfgdb.index.arrays import Positions, Reals
 from cfgdb.index.device import choose_device
 from cfgdb.index.threads import one_thread
 
-_LEARNING_RATE, _WEIGHT_DECAY = 5e-3, 0.05
+_LEARNING_RATE, _WEIGHT_DECAY = 2e-3, 0.05
 _BATCH_GRAPHS, _BATCH_NODES = 64, 4096
 _FEWEST_STEPS, _MOST_STEPS = 12, 54
 """In an epoch, whatever the collection's size."""
 
-_AVERAGED_STEPS = 50
+_AVERAGED_STEPS = 100
 """The model that is kept is a moving average of the weights over about this many steps."""
 
 _CAUSAL_EVERY = 4
 """A step that retrieves and trains the branches costs more than two that do not."""
 
-_PATIENCE, _LEAST_GAIN = 10, 1e-3
+_PATIENCE, _LEAST_GAIN = 12, 1e-3
 
-_MOST_MEMBERS, _MOST_MEMBER_NODES = 640, 60_000
+_MOST_MEMBERS, _MOST_MEMBER_NODES = 384, 60_000
 _STEP_MEMBERS = 64
 """How much of the bank training retrieves from at a time."""
 
@@ -93,7 +93,8 @@ class _Trainer:
         self.inputs = Inputs(structures, self.signals, device=device)
         self.candidates = self._balanced(self.training, _MOST_MEMBERS, _MOST_MEMBER_NODES)
         fitting = int(_BATCH_NODES / self.inputs.node_counts.mean())
-        self.batch_size = min(max(fitting, 4), _BATCH_GRAPHS, len(training))
+        self.batch_size = min(max(fitting, 16), _BATCH_GRAPHS, len(training))
+        self.typical = self._draw(4 * self.batch_size)
 
         self.network = Network(options.encoder, node_width(self.signals), len(self.classes))
         initialise(self.network, options.seed)
@@ -102,18 +103,17 @@ class _Trainer:
             self.network.parameters(), _LEARNING_RATE, weight_decay=_WEIGHT_DECAY, fused=True
         )
         self.steps = 0
-        self._refresh_bank()
+        self._refresh()
 
     def fit(self) -> int:
         """Leave the best epoch's weights in `averaged`, and return the number of epochs run."""
         steps = np.clip(len(self.training) // self.batch_size, _FEWEST_STEPS, _MOST_STEPS)
         best_error, best_epoch, best = np.inf, 0, deepcopy(self.averaged.state_dict())
         for epoch in range(1, self.options.epochs + 1):
-            drawn = draw(self.targets[self.training], steps * self.batch_size, self.random)
-            for graphs in np.split(self.training[drawn], steps):
+            for graphs in np.split(self._draw(steps * self.batch_size), steps):
                 self.control.check()
                 self._step(graphs)
-            self._refresh_bank()
+            self._refresh()
             error = brier_score(self._validate(_STEP_MEMBERS), self.targets[self.held_out])
             self.control.report("Training the explainer", epoch, self.options.epochs)
             if error < best_error - _LEAST_GAIN:
@@ -148,15 +148,13 @@ class _Trainer:
     def _step(self, graphs: Positions) -> None:
         batch, targets = self.inputs.batch(graphs), self._tensor(self.targets[graphs])
         hidden = self.network.encoder.embed(batch)[-1]
-        loss = functional.cross_entropy(self.network.encoder.classify(hidden, batch), targets)
+        logits = self.network.encoder.classify(hidden, batch)
+        loss = functional.cross_entropy(logits, targets)
         if self.options.causal and self.steps % _CAUSAL_EVERY == 0:
-            some = self.random.permutation(len(self.members))[:_STEP_MEMBERS]
-            with torch.no_grad():
-                bank, usable = self._retrievable(graphs, some)
-                scores = score(self.averaged, bank, batch, usable).scores
-            causal, trivial = self.network.split(hidden, batch, scores)
+            scores = self._score(graphs, batch, _STEP_MEMBERS).scores
+            embeddings = self.network.split(hidden, batch, scores)
             swap = self._tensor(self.random.permutation(len(graphs)))
-            loss = loss + causal_loss(self.network, causal, trivial, targets, swap, self.options)
+            loss = loss + causal_loss(self.network, logits, embeddings, targets, swap, self.options)
         self.optimiser.zero_grad()
         torch.autograd.backward(loss)
         self.optimiser.step()
@@ -167,17 +165,27 @@ class _Trainer:
     def _average(self) -> None:
         # The window starts short, so that the random initial weights are soon forgotten.
         rate = max(1 / _AVERAGED_STEPS, 5 / (self.steps + 4))
-        kept, current = self.averaged.state_dict(), self.network.state_dict()
-        for name, tensor in kept.items():
-            if tensor.is_floating_point():
-                tensor.lerp_(current[name], rate)
+        for kept, current in zip(
+            self.averaged.parameters(), self.network.parameters(), strict=True
+        ):
+            kept.lerp_(current, rate)
+
+    @torch.no_grad()
+    def _refresh(self) -> None:
+        """Bring what depends on the averaged weights up to date with them."""
+        batch = self.inputs.batch(self.typical)
+        with measuring(self.averaged.encoder):
+            self.averaged.encoder(batch)
+        self._refresh_bank()
+        if self.options.causal:
+            scored = self._score(self.typical, batch, _STEP_MEMBERS)
+            with measuring(self.averaged):
+                self.averaged.split(scored.hidden, batch, scored.scores)
 
     @torch.no_grad()
     def _refresh_bank(self) -> None:
-        batch, targets = (
-            self.inputs.batch(self.candidates),
-            self._tensor(self.targets[self.candidates]),
-        )
+        batch = self.inputs.batch(self.candidates)
+        targets = self._tensor(self.targets[self.candidates])
         depths = self.averaged.encoder.embed(batch)
         correct = self.averaged.encoder.classify(depths[-1], batch).argmax(1) == targets
         admitted = correct & self.options.retriever
@@ -186,21 +194,24 @@ class _Trainer:
 
     @torch.no_grad()
     def _validate(self, member_count: int) -> Reals:
-        some = np.arange(len(self.members))[:member_count]
         probabilities = []
         for start in range(0, len(self.held_out), self.batch_size):
             self.control.check()
             graphs = self.held_out[start : start + self.batch_size]
             batch = self.inputs.batch(graphs)
-            bank, usable = self._retrievable(graphs, some)
-            scored = score(self.averaged, bank, batch, usable)
+            scored = self._score(graphs, batch, member_count)
             probabilities.append(classify(self.averaged, batch, scored, self.options.causal))
         return torch.cat(probabilities).double().cpu().numpy()
 
-    def _retrievable(self, graphs: Positions, some: Positions) -> tuple[Bank, Tensor]:
-        """Part of the bank, and the mask that keeps each graph from retrieving itself."""
-        usable = graphs[:, None] != self.members[some]
-        return self.bank.select(self._tensor(some)), self._tensor(usable)
+    @torch.no_grad()
+    def _score(self, graphs: Positions, batch: Batch, member_count: int) -> Scored:
+        """Retrieve from a random part of the bank. No graph retrieves itself."""
+        some = self.random.permutation(len(self.members))[:member_count]
+        usable = self._tensor(graphs[:, None] != self.members[some])
+        return score(self.averaged, self.bank.select(self._tensor(some)), batch, usable)
+
+    def _draw(self, count: int) -> Positions:
+        return self.training[draw(self.targets[self.training], count, self.random)]
 
     def _balanced(self, graphs: Positions, most_graphs: int, most_nodes: int) -> Positions:
         """Some of the graphs, from each class alike."""

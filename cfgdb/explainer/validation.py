@@ -32,12 +32,13 @@ def figures(probabilities: Reals, targets: Positions) -> dict[str, float | None]
 
 
 def choose_size(explainer: Explainer, structures: Sequence[Structure], control: Control) -> int:
-    """The smallest size whose subgraphs have most of the fidelity that any size has."""
+    """The size that best trades fidelity against the share of the graph kept, as Eq. 3 does."""
     total = np.zeros(len(_SIZES))
     for done, structure in enumerate(structures, 1):
-        total += explainer.fidelities(structure, _SIZES)
+        shares = np.minimum(np.divide(_SIZES, structure.node_count), 1)
+        total += explainer.fidelities(structure, _SIZES) - shares / 2
         control.report("Choosing the subgraph's size", done, len(structures))
-    return _SIZES[np.argmax(total >= total.max() - 0.2 * abs(total.max()))]
+    return _SIZES[total.argmax()]
 
 
 def _by_class(values: Reals | Flag, targets: Positions) -> float:
