@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from cfgdb.formats import folders
-from cfgdb.formats.bundles import Members, gunzipped, is_bundle, open_bundle
+from cfgdb.formats.bundles import gunzipped, is_bundle, open_bundle
 from cfgdb.formats.options import ReadOptions
-from cfgdb.formats.registry import FORMATS, Format, format_of, named_format
+from cfgdb.formats.registry import FORMATS, format_of
 from cfgdb.formats.side_tables import joined
 from cfgdb.formats.source import Input, Records, Source
 from cfgdb.graph import MoleculeOptions
@@ -27,6 +27,8 @@ def read(
         with file.explaining_failures():
             path.stat()  # That a file is missing matters more than its suffix.
             source = _open(gunzipped(file), stack)
+        if source.total == 0:
+            source.notes.append("The file holds no records.")
         records = stack.enter_context(closing(_guarded(file, source.records)))
         yield replace(source, records=records)
 
@@ -34,17 +36,7 @@ def read(
 def _open(file: Input, stack: ExitStack) -> Source:
     if not is_bundle(file):
         return joined(file, format_of(file).read)
-    members = stack.enter_context(open_bundle(file))
-    if whole := _bundle_format(file, members):
-        return joined(file, whole.read)
-    return folders.read(file, members)
-
-
-def _bundle_format(file: Input, members: Members) -> Format | None:
-    """The format, if it is one whose files only make sense together."""
-    if named := named_format(file):
-        return None if named.suffixes else named
-    return FORMATS["tu"] if any(path.name.endswith("_A.txt") for path in members) else None
+    return folders.read(file, stack.enter_context(open_bundle(file)))
 
 
 def _guarded(file: Input, records: Records) -> Records:

@@ -12,15 +12,17 @@ from typing import NamedTuple
 from cfgdb.errors import Error
 from cfgdb.formats.bundles import Members, gunzipped
 from cfgdb.formats.headers import likeness
-from cfgdb.formats.registry import FORMATS, Format, evident_format, named_format
+from cfgdb.formats.registry import FORMATS, Format, bundle_format, evident_format, named_format
 from cfgdb.formats.rows import text_of
 from cfgdb.formats.side_tables import joined
 from cfgdb.formats.source import Input, Record, Records, Source
+from cfgdb.formats.table import TableOpener
 from cfgdb.formats.values import about, to_graph_id
 from cfgdb.graph import Graph
 from cfgdb.results import Rejection
 
 _SIDE_TABLE = re.compile(r"(.*[\W_])?(label|outcome|target)s?", re.IGNORECASE)
+_LABELS = re.compile(r"labels\.(csv|tsv|xlsx|parquet)", re.IGNORECASE)
 _MAX_NOTES = 20
 
 
@@ -31,9 +33,15 @@ class _Part(NamedTuple):
 
 
 def read(folder: Input, members: Members) -> Source:
+    if whole := bundle_format(folder, members):
+        # Such a format has label files of its own, so only the plainest name is a side table's.
+        side_files = (file for file in members.values() if _LABELS.fullmatch(file.path.name))
+        if folder.options.labels is None and (side_file := next(side_files, None)):
+            folder = _with_labels(folder, side_file)
+        return joined(folder, whole.read)
     parts, tables, skipped = _sort_out(folder, members)
-    if not parts and len(tables) == 1:
-        parts, tables = tables, []  # Its reader says what it lacks.
+    if not parts:
+        parts, tables = tables, []  # Their reader says what they lack.
     if not parts:
         raise folder.invalid(
             "there are no graph files in it or one folder down. A TU data set needs NAME_A.txt, "
@@ -42,13 +50,17 @@ def read(folder: Input, members: Members) -> Source:
     notes = []
     if folder.options.labels is None and (side := _side_table(folder, tables)):
         tables.remove(side)
-        with side.file.explaining_failures():
-            folder = folder.with_options(labels=text_of(side.file.with_options(format=None)))
+        folder = _with_labels(folder, side.file)
         notes.append(f"{side.name} is the side table.")
     if skipped := skipped + [table.name for table in tables]:
         more = ", …" if len(skipped) > 10 else ""
         notes.append(f"Skipped, as not graph files: {', '.join(map(str, skipped[:10]))}{more}.")
     return joined(folder, lambda file: _concatenated(file, parts, notes))
+
+
+def _with_labels(folder: Input, table: Input) -> Input:
+    with table.explaining_failures():
+        return folder.with_options(labels=text_of(table.with_options(format=None)))
 
 
 def _sort_out(
@@ -65,7 +77,7 @@ def _sort_out(
                 tables.append(_Part(name, file, FORMATS["tsv"]))
             elif found is None:
                 unknown.append((name, file))
-            elif _lacks_smiles(file, found):
+            elif found.open_table and not _holds_molecules(file, found.open_table):
                 tables.append(_Part(name, file, found))
             elif wanted in (None, found):
                 parts.append(_Part(name, file, found))
@@ -76,21 +88,29 @@ def _sort_out(
     return parts, tables, skipped + [name for name, _ in unknown]
 
 
-def _lacks_smiles(file: Input, found: Format) -> bool:
-    if found.open_table is None:
-        return False
-    header = found.open_table(file, "smiles").header
-    return not any(likeness(cell, "smiles", file.options.smiles) for cell in header)
+def _holds_molecules(file: Input, open_table: TableOpener) -> bool:
+    """A table called just labels.csv holds outcomes, even if it repeats the SMILES."""
+    return not _LABELS.fullmatch(file.path.name) and _has_column(file, open_table, "smiles")
+
+
+def _has_column(file: Input, open_table: TableOpener | None, role: str) -> bool:
+    with file.explaining_failures():
+        header = open_table(file, role).header if open_table else []
+    return any(likeness(cell, role, getattr(file.options, role)) for cell in header)
 
 
 def _side_table(folder: Input, tables: list[_Part]) -> _Part | None:
-    """The table with a name such as labels.csv, or else the only one."""
-    candidates = [each for each in tables if _SIDE_TABLE.fullmatch(each.file.name)] or tables
+    """The table with a name such as train_labels.csv, or else the one with an id column."""
+    key = folder.options.labels_id or folder.options.id
+    candidates = [each for each in tables if _SIDE_TABLE.fullmatch(each.file.name)] or [
+        each
+        for each in tables
+        if _has_column(each.file.with_options(id=key), each.format.open_table, "id")
+    ]
     if len(candidates) > 1:
         names = ", ".join(str(table.name) for table in candidates[:10])
         raise folder.invalid(
-            f"several tables have no SMILES column ({names}). Name that column with --smiles, "
-            "or give the table of outcomes with --labels."
+            f"several tables could hold the outcomes ({names}). Give one with --labels."
         )
     return candidates[0] if candidates else None
 
@@ -103,7 +123,12 @@ def _concatenated(folder: Input, parts: list[_Part], notes: list[str]) -> Source
         source = _open(part, alone=len(parts) == 1)
         source.records.close()
         total += source.total or 0
-        for note in source.notes:
+        naming = (
+            ["A file with one graph gives it the file's name as its id."]
+            if _named_by_file(part, source)
+            else []
+        )
+        for note in [*source.notes, *naming]:
             remarks.setdefault(note, []).append(part.name)
     notes = notes + [
         note if len(names) == len(parts) else f"{_some(names)}: {note}"
@@ -138,7 +163,7 @@ def _records(parts: list[_Part], ids: list[str]) -> Records:
 def _part_records(part: _Part, file_id: str) -> Iterator[Record]:
     """Each file is opened again, so that only one is in memory at a time."""
     source = _open(part, alone=False)
-    by_file = part.format.often_single and source.total == 1 and not part.file.options.id
+    by_file = _named_by_file(part, source)
     with closing(source.records), part.file.explaining_failures():
         for record in source.records:
             if by_file and not isinstance(record, Rejection):
@@ -146,6 +171,10 @@ def _part_records(part: _Part, file_id: str) -> Iterator[Record]:
             if isinstance(record, Rejection):
                 record = Rejection(record.position, f"{part.name}: {record.reason}")
             yield record
+
+
+def _named_by_file(part: _Part, source: Source) -> bool:
+    return part.format.often_single and source.total == 1 and not part.file.options.id
 
 
 def _renamed(position: int, graph: Graph, file_id: str) -> Record:

@@ -77,7 +77,7 @@ def find_roles(
         found.setdefault("id", names[title])
     if chosen := [f"{role} from {found[role]!r}" for role in roles if role in found]:
         notes.append(f"Columns: {', '.join(chosen)}.")
-    if "label" not in found and file.options.labels is None:
+    if "label" not in found:
         notes.append(
             "No column is obviously the label, so the graphs have none. "
             f"Name it with --label. {listing(names)}"

@@ -13,6 +13,8 @@ def read(file: Input) -> Source:
     chosen = {"label": file.options.label, "id": file.options.id, "smiles": file.options.smiles}
     moves = {field: key for field, key in chosen.items() if key is not None and key != field}
     total = sum(1 for _ in _lines(file))
+    if next(_lines(file), (0, ""))[1].strip() in ("[", "{"):
+        raise file.invalid("it is one JSON document, not a graph a line. Give --format json.")
     for field, key in moves.items():
         _require(file, key, field)
     notes = [f"Each graph's {field} comes from {key!r}." for field, key in moves.items()]

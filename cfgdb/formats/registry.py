@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from cfgdb.errors import suggest
 from cfgdb.formats import delimited, jsonl, parquet, sdf, smi, table, tu, workbooks
-from cfgdb.formats.graphs import gml, graphml, gspan, node_link
+from cfgdb.formats.bundles import Members
+from cfgdb.formats.graphs import gml, graphml, gspan, node_link, tables
 from cfgdb.formats.source import Input, Reader
 from cfgdb.formats.table import TableOpener
 
@@ -13,6 +14,7 @@ from cfgdb.formats.table import TableOpener
 class Format(NamedTuple):
     read: Reader
     suffixes: tuple[str, ...]
+    """Empty for a format that is a folder or a zip of files that only make sense together."""
     open_table: TableOpener | None = None
     often_single: bool = False
     """Whether such files often hold one graph each, which is known by its file's name."""
@@ -34,6 +36,7 @@ FORMATS = {
     "graphml": Format(graphml.read, (".graphml",), often_single=True),
     "gml": Format(gml.read, (".gml",), often_single=True),
     "gspan": Format(gspan.read, (".gspan", ".lg"), often_single=True),
+    "tables": Format(tables.read, ()),
     "tu": Format(tu.read, ()),
 }
 
@@ -53,6 +56,15 @@ def evident_format(file: Input) -> Format | None:
         with suppress(UnicodeDecodeError):
             return FORMATS["gspan"] if gspan.recognises(file) else None
     return next((each for each in FORMATS.values() if suffix in each.suffixes), None)
+
+
+def bundle_format(bundle: Input, members: Members) -> Format | None:
+    """The format of a folder or a zip as a whole, or None if its files stand alone."""
+    if named := named_format(bundle):
+        return None if named.suffixes else named
+    if any(path.name.endswith("_A.txt") for path in members):
+        return FORMATS["tu"]
+    return FORMATS["tables"] if tables.recognises(members) else None
 
 
 def format_of(file: Input) -> Format:

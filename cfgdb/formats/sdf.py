@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from io import BytesIO
 from typing import Any
 
+from cfgdb.errors import Error
 from cfgdb.formats.cells import Column
 from cfgdb.formats.headers import find_roles, likeness
 from cfgdb.formats.source import Input, Records, Source
@@ -80,9 +81,13 @@ def _records(
     converters = {column.name: column.converter(mark) for column in columns}
     for position, (line, block) in enumerate(_blocks(file), 1):
         try:
+            if len(block) > file.settings.max_nodes:  # Finding a huge molecule's rings is slow.
+                atoms = _parse(block, sanitize=False).GetNumHeavyAtoms()
+                file.settings.enforce("max_nodes", atoms, "atoms")
             molecule = _parse(block, sanitize=True)
-        except ValueError as cause:
-            yield Rejection(position, f"The record on line {line} is not valid: {cause}.")
+        except (ValueError, Error) as cause:
+            reason = str(cause).rstrip(".")
+            yield Rejection(position, f"The record on line {line} is not valid: {reason}.")
             continue
         fields = _fields(molecule)
         values = {name: converters[name](text) for name, text in fields.items() if name != id_name}
@@ -146,7 +151,6 @@ def _with_three_header_lines(lines: list[str]) -> list[str]:
 
 def _fields(molecule: Any) -> dict[str, str]:
     """The title, unless a data field has taken its name, and the data fields."""
-    fields = {" ".join(name.split()): molecule.GetProp(name) for name in molecule.GetPropNames()}
-    return {
-        name: text.strip() for name, text in ({_TITLE: molecule.GetProp("_Name")} | fields).items()
-    }
+    named = {" ".join(name.split()): molecule.GetProp(name) for name in molecule.GetPropNames()}
+    fields = {_TITLE: molecule.GetProp("_Name")} | named
+    return {name: text.strip() for name, text in fields.items() if name}

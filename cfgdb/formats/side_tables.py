@@ -35,10 +35,17 @@ def joined(file: Input, read: Reader) -> Source:
     names = column_names(side, table.header)
     key = _id_column(side, table, names)
     label = _label_column(side, table, [name for name in names if name != key], names)
-    keyed, remarks = keyed_rows(side, table, names, names.index(key))
+    place = names.index(key)
+    with_ids = replace(
+        table, rows=lambda: (row for row in table.rows() if any(row.cells[place : place + 1]))
+    )
+    keyed, remarks = keyed_rows(side, with_ids, names, place)
+    if blanks := sum(not cell for cell in table.column(place)):
+        remarks.append(f"Side table rows without an id, which are skipped: {blanks:,}.")
     rows = dict(keyed)
     source = read(file.with_options(label=None))
-    notes = [*source.notes, f"Side table: id from {key!r}, label from {label!r}.", *remarks]
+    notes = [note for note in source.notes if "--label" not in note]  # That advice is moot now.
+    notes += [f"Side table: id from {key!r}, label from {label!r}.", *remarks]
     return replace(source, notes=notes, records=_records(source, rows, label, notes))
 
 

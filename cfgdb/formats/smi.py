@@ -23,7 +23,7 @@ def open_table(file: Input, role: str) -> Table:
     if not headers:
         width = max((len(row.cells) for row in _unheaded_rows(file)), default=1)
         table = Table(["smiles", "name", *[""] * width][:width], lambda: _unheaded_rows(file))
-    elif re.search("[\t,;]", (header := headers[0])[1]):
+    elif _is_delimited((header := headers[0])[1]):
         table = delimited.open_table(file, "smiles")
     else:
         names = header[1].split()
@@ -51,6 +51,11 @@ def _is_header(file: Input, line: str) -> bool:
         return False
     with rdBase.BlockLogs():
         return Chem.MolFromSmiles(words[0], sanitize=False) is None
+
+
+def _is_delimited(header: str) -> bool:
+    first, *others = re.split("[,;]", header)
+    return "\t" in header or (bool(others) and len(first.split()) == 1)
 
 
 def _unheaded_rows(file: Input) -> Iterator[Row]:

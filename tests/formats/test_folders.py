@@ -89,3 +89,46 @@ def test_the_format_option_covers_files_without_a_known_suffix(write):
     folder = write("C a\n", "set/mols.dat").parent
     assert "no graph files" in refusal(folder)
     assert outline(read_all(folder, format="smi")) == [("a", "C", None)]
+
+
+def test_which_table_is_the_side_table(write):
+    write(sd_record("C"), "set/a.sdf")
+    folder = write("key,value\nlab,3\n", "set/about.csv").parent
+    assert "Skipped, as not graph files: about.csv." in read_all(folder).notes
+    write("id,y\na,1\n", "set/x.csv")
+    write("id,y\na,2\n", "set/y.csv")
+    assert "(x.csv, y.csv). Give one with --labels." in refusal(folder)
+    write("id,smiles,label\na,C,3\n", "set/labels.csv")
+    assert outline(read_all(folder)) == [("a", "C", 3)]
+    assert outline(read_all(folder, labels="id,y\na,4\n")) == [("a", "C", 4)]
+
+
+def test_gspan_is_told_by_its_first_line(write):
+    write("t # 0\nv 0 C\nt # 1\nv 0 N\nt # 2\nv 0 O\n", "set/set_graph.txt")
+    write("Caf\u00e9", "set/README.txt", "cp1252")
+    loaded = read_all(write("1\t0\n1\t1\n0\t2\n", "set/set_label.txt").parent)
+    assert [(g["id"], g["label"]) for g in loaded.graphs] == [("0", 1), ("1", 1), ("2", 0)]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text"),
+    [
+        ("gml", "graph [ node [ id 0 ] ]"),
+        ("json", '{"nodes": [{"id": 0}], "links": []}'),
+        ("graphml", '<graphml><graph><node id="0"/></graph></graphml>'),
+    ],
+)
+def test_graph_files_are_read_inside_archives(write, suffix, text):
+    write(gzip.compress(text.encode()), f"set/10.{suffix}.gz")
+    loaded = read_all(zipped(write(text, f"set/9.{suffix}").parent))
+    assert [graph["id"] for graph in loaded.graphs] == ["9", "10"]
+
+
+def test_node_and_edge_tables_with_a_side_table(write):
+    write("graph_id,node_id\na,1\na,2\nb,1\n", "set/nodes.csv")
+    write("graph_id,source,target\na,1,2\n", "set/edges.csv")
+    loaded = read_all(zipped(write("graph_id,y\nb,0\na,1\n", "set/labels.csv").parent))
+    assert [(g["id"], g["label"], len(g["edges"])) for g in loaded.graphs] == [
+        ("a", 1, 1),
+        ("b", 0, 0),
+    ]

@@ -26,3 +26,8 @@ def test_options_name_keys_or_properties(tmp_path):
     (graph,) = read_all(path, id="name", label="toxic").graphs
     assert (graph["id"], graph["label"], graph["properties"]) == ("a", True, {"x": 1})
     assert "Did you mean 'toxic'?" in refusal(path, label="toxik")
+
+
+def test_a_json_document_and_an_empty_file(write):
+    assert "--format json" in refusal(write('[\n  {"smiles": "C"}\n]\n', "graphs.jsonl"))
+    assert read_all(write("", "graphs.jsonl")).notes == "The file holds no records."

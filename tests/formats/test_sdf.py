@@ -1,5 +1,6 @@
 import pytest
 
+from cfgdb.settings import Settings
 from tests.formats.reading import outline, read_all, refusal, sd_record
 
 ALANINE = "C[C@H](N)C(=O)O"
@@ -60,3 +61,9 @@ def test_fields_named_by_options_or_by_their_own_names(write):
     assert outline(read_all(path, label="activity")) == [("007", "C", 6.5)]
     assert read_all(path, id="title").graphs[0]["id"] == "methane"
     assert "The columns are 'title', 'ID', 'ACTIVITY'" in refusal(path, label="y")
+
+
+def test_a_molecule_past_the_limit_is_rejected(write):
+    loaded = read_all(write(FIRST + MIDDLE, "mols.sdf"), Settings(max_nodes=3))
+    assert outline(loaded) == [("b", "CCO", 2)]
+    assert "6 atoms: the limit is 3" in loaded.rejected[1]

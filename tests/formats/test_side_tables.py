@@ -13,6 +13,7 @@ def mols(write):
     [
         "id,label\n2,0\n0,1\n1,1\n",
         "Week 3\nLabel;Compound ID\n1,0;0\n\n1;1\n0;2\n",
+        "id,label\n,(0 or 1)\n2,0\n0,1\n1,1\n",
         "compound,active\n2,0\n0,1\n1,1\n",
         "1\t0\n1\t1\n0\t2\n",
         "0 1\n1  1\n2 0\n",

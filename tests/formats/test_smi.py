@@ -10,6 +10,7 @@ from tests.formats.reading import outline, read_all
         "CCO\t007\nCN\tmethyl amine\nO\tNA",
         "\ufeff# A comment\r\nCCO   007\r\n\r\nCN methyl amine \r\nO NA\r\n",
         "SMILES Name\nCCO 007\nCN methyl amine\nO NA\n",
+        "smiles,name\nCCO,007\nCN,methyl amine\nO,NA\n",
         "Week 3\nid\tsmiles\n007\tCCO\nmethyl amine\tCN\nNA\tO\n",
     ],
 )
@@ -37,5 +38,6 @@ def test_further_columns(write):
     headed = read_all(write("smiles name label\nC a 1\nN b c 0\n", "mols.smi"))
     assert outline(headed) == [("a", "C", 1)]
     assert headed.rejected == {2: "Line 3 has 4 cells, but the header has 3."}
+    assert outline(read_all(write("smiles name Ki,nM\nC a 1\n", "m.smi"))) == [("a", "C", None)]
     bare = read_all(write("C |$C1$|\ta\t1\n", "mols.smi"), label="column_3")
     assert outline(bare) == [("a", "C |$C1$|", 1)]
