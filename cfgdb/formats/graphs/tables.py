@@ -15,7 +15,14 @@ from cfgdb.formats.bundles import Members, gunzipped, open_bundle
 from cfgdb.formats.cells import Column
 from cfgdb.formats.graphs.records import Parsed, to_source
 from cfgdb.formats.headers import column_names, listing, matching
-from cfgdb.formats.libraries.attributes import NODE, Attributed, find_roles, fold_arcs, to_scalar
+from cfgdb.formats.libraries.attributes import (
+    NODE,
+    Attributed,
+    Spellings,
+    find_roles,
+    fold_arcs,
+    to_scalar,
+)
 from cfgdb.formats.source import Input, Source
 from cfgdb.formats.table import TableOpener, observe, settle
 from cfgdb.formats.values import show
@@ -31,7 +38,7 @@ _FILE_NAME = re.compile(rf"(graphs|nodes|edges)\.({'|'.join(_OPENERS)})(\.gz)?",
 _NUMBERED_FEATURE = re.compile(r"(?:features?|feat|attr|f|x)[\s_-]?(\d+)", re.IGNORECASE)
 
 _GRAPH_ID = ("graph_id", "graph", "gid", "mol_id", "molecule_id", "compound_id")
-_KEYS = {
+_KEYS: dict[str, Spellings] = {
     "graphs": {"graph_id": (*_GRAPH_ID, "id")},
     "nodes": {"graph_id": _GRAPH_ID, "node_id": ("node_id", "node", "id", "atom_id", "name")},
     "edges": {
@@ -97,6 +104,7 @@ class _Part:
                 raise self._file.invalid(f"line {row.line} has no {show(blank[0])}.")
             if all(cells[place] == self._table.header[place] for place in self._keys):
                 continue  # Files that were joined end to end repeat their header.
+            own: dict[str, Any]
             own = {self.names[at]: convert(cells[at]) for at, convert in self._converters.items()}
             if self._features:
                 own["features"] = [own.pop(name) for name in self._features]
@@ -104,7 +112,8 @@ class _Part:
 
     def _key_columns(self, kind: str) -> list[str]:
         wanted = self._file.options.id
-        found = {"graph_id": name for name in matching(self.names, wanted)} if wanted else {}
+        named = matching(self.names, wanted) if wanted else []
+        found = {"graph_id": named[0]} if named else {}
         if kind == "graphs":  # There --id may name another column than the one that joins.
             found |= find_roles(self.names, {"graph_id": _GRAPH_ID})
         found = find_roles(set(self.names) - set(found.values()), _KEYS[kind]) | found

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping
 from functools import lru_cache
 from importlib import import_module
-from typing import Any
+from typing import Any, Protocol, cast
 
 from cfgdb.formats.libraries.attributes import GraphObject, naming_failures
 from cfgdb.formats.objects import to_graph
@@ -23,6 +23,10 @@ _UNLIMITED = Settings(max_nodes=sys.maxsize, max_edges=sys.maxsize, max_features
 """Limits protect a database, and a conversion involves none."""
 
 
+class _Converter(Protocol):
+    def read(self, value: object) -> GraphObject | list[GraphObject] | None: ...
+
+
 def from_library(value: object) -> GraphObject | list[GraphObject] | None:
     """The graph object for another library's graph, or a list for its batch or data set.
 
@@ -31,9 +35,7 @@ def from_library(value: object) -> GraphObject | list[GraphObject] | None:
     kind: type = type(value)
     if (converter := _converter(kind)) is None:
         return None
-    graphs: GraphObject | list[GraphObject] | None
-    graphs = import_module(f"{__name__}.{converter}").read(value)
-    return graphs
+    return cast(_Converter, import_module(f"{__name__}.{converter}")).read(value)
 
 
 def to_networkx(graph: Mapping[str, Any]) -> Any:

@@ -54,9 +54,11 @@ class Attributed(NamedTuple):
     def node_roles(self) -> dict[str, Any]:
         names = _names(attributes for _, attributes in self.nodes)
         roles = find_roles(names, NODE)
-        if (x := roles.get("features")) in ("x", "X") and ("y" in names or "Y" in names):
-            given = next(attributes[x] for _, attributes in self.nodes if x in attributes)
-            if not isinstance(_plain(given), list):  # With y, it is a place in a drawing.
+        if (name := roles.get("features")) is not None:
+            given = _plain(next(own[name] for _, own in self.nodes if name in own))
+            has_y = "y" in map(_key, names)
+            is_coordinate = _key(name) == "x" and has_y and not isinstance(given, list)
+            if is_coordinate or isinstance(given, Mapping):
                 del roles["features"]
         return roles
 
@@ -70,7 +72,7 @@ class Attributed(NamedTuple):
         roles = find_roles(free, GRAPH) | chosen
         attributes = _lifted(self.attributes, chosen.values())
         with naming_failures(attributes.get(roles.get("id"))):
-            graph = {"properties": {}} | _fields(attributes, roles)
+            graph: GraphObject = {"properties": {}} | _fields(attributes, roles)
             if isinstance(graph.get("id"), int):
                 graph["id"] = str(graph["id"])
             return graph | {
