@@ -22,10 +22,10 @@ _SLOTS, _AXES = 24, 23
 _BANDWIDTH = 0.06
 """A similarity falls to 1/e at this fraction of the mean squared distance between nodes."""
 
-_SHARPENING, _LOOSE_SHARE = 40, 0.1
+_SHARPENING, _LOOSE_SHARE = 20, 0.35
 """Raised to this power, a similarity counts only neighbourhoods that recur almost exactly.
 
-They are the firmer evidence. The plain similarity gets a small share, to rank the other nodes.
+They are the firmer evidence. The plain similarity gets the smaller share, to rank the other nodes.
 """
 
 _SMOOTHING = 0.15
