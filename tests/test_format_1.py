@@ -26,7 +26,7 @@ def assert_holds(found, expected):
     """Later versions may add fields, but must keep these."""
     if isinstance(expected, dict):
         for key, value in expected.items():
-            if key == "distance":
+            if key in ("distance", "probability"):
                 assert found[key] == pytest.approx(value, abs=ROUNDING)
             else:
                 assert_holds(found[key], value)
@@ -64,4 +64,4 @@ def test_a_new_collection_does_not_share_records_with_its_old_ones(folder):
         db.query("CREATE COLLECTION added")
     with cfgdb.connect(folder) as db:
         sizes = {row["name"]: row["graphs"] for row in db.query("SHOW COLLECTIONS")}
-    assert sizes == {"added": 0, "learnt": 4, "molecules": 4, "networks": 4}
+    assert sizes == {"added": 0, "explained": 12, "learnt": 4, "molecules": 4, "networks": 4}

@@ -17,7 +17,7 @@ from cfgdb.errors import Error
 
 ASSAY = "CHEMBL2321810"
 ACTIVE_FROM = 7
-MOLECULE, ACTIVE_MOLECULE = "1520012", "1518542"
+MOLECULE, MOST_ACTIVE = "1520012", "1519813"
 REPORT = "report.html"
 
 TOUR = [
@@ -51,12 +51,13 @@ TOUR = [
         "TRAIN EXPLAINER ON chembl",
     ),
     (
-        "Which part makes the first hit above active?",
-        f"EXPLAIN GRAPH '{ACTIVE_MOLECULE}' IN chembl",
+        "Which part makes the most active molecule active?",
+        f"EXPLAIN GRAPH '{MOST_ACTIVE}' IN chembl",
     ),
     (
-        "Do the differences lie in the cause, or are they incidental?",
-        f"EXPLAIN COUNTERFACTUAL OF GRAPH '{MOLECULE}' IN chembl LIMIT 3",
+        "Do its nearest inactive molecules differ from it in that part, or elsewhere?",
+        f"EXPLAIN COUNTERFACTUAL OF GRAPH '{MOST_ACTIVE}' IN chembl LIMIT 3 "
+        "RETURN id, prediction, change, overlap, picture",
     ),
 ]
 
