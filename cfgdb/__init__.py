@@ -6,6 +6,7 @@ from cfgdb.clients.client import Client, connect
 from cfgdb.clients.result import ExportReport, Result
 from cfgdb.edits.apply import apply_edits
 from cfgdb.errors import Error
+from cfgdb.formats.libraries import to_networkx, to_pyg, to_rdkit
 from cfgdb.results import LoadReport
 
 __version__ = version("cfgdb")
@@ -19,4 +20,7 @@ __all__ = [
     "__version__",
     "apply_edits",
     "connect",
+    "to_networkx",
+    "to_pyg",
+    "to_rdkit",
 ]

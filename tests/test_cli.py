@@ -51,6 +51,27 @@ def test_load_reports_each_rejection(run):
     assert report["rejected"][0]["position"] == 2
 
 
+def test_a_dry_run_shows_a_table_and_leaves_no_database(run):
+    status, out, _ = run("load", "set.csv", "--db", "db", "--id", "name", "--dry-run")
+    lines = out.splitlines()
+    assert status == 0
+    assert set(lines[0].split()) == {"id", "label", "smiles", "node_count", "edge_count", "active"}
+    assert lines[2].split() == ["ethanol", "CCO", "3", "2", "1"]
+    assert "Would load 2 graphs into set, and reject 1 record." in lines
+    assert not Path("db").exists()
+
+
+def test_set_then_export(run, loaded):
+    Path("p.csv").write_text("key,p\nethanol,-0.5\nwater,1\n")
+    status, out, err = run("set", "p.csv", "--collection", "c", "--id", "key")
+    assert (status, out) == (0, "Updated 1 graph, and found no graph for 1 id.\n")
+    assert "'water'" in err
+    status, out, _ = run("export", "out.csv", "--collection", "c", "--where", "p < 0")
+    assert (status, out) == (0, "Exported 1 graph to out.csv.\n")
+    assert Path("out.csv").read_text() == "id,smiles,label,p\nethanol,CCO,1,-0.5\n"
+    assert run("set", "p.csv", "--collection", "c", "--id", "p")[0] == 1
+
+
 def test_a_table(run, loaded):
     status, out, err = run("query", "SELECT id, node_count FROM c ORDER BY id")
     assert status == 0

@@ -151,6 +151,50 @@ def test_a_folder_loads_the_same_both_ways(both, tmp_path):
         ]
 
 
+def test_a_folder_sends_what_the_readers_use(db, tmp_path):
+    for name, smiles in {"a.csv": "C", "x/b.csv": "CC", ".hidden/c.csv": "CCC"}.items():
+        (path := tmp_path / "set" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"id,smiles\n{path.stem},{smiles}\n")
+    db.load(tmp_path / "set")
+    assert [row["smiles"] for row in db.query("SELECT smiles FROM `set`")] == ["C", "CC"]
+
+
+def test_a_dry_run_stores_nothing(db, alcohols):
+    report = db.load(alcohols, label="active", id="name", dry_run=True)
+    assert (report.loaded, [record.position for record in report.rejected]) == (3, [2])
+    assert report.preview[0] == {
+        "id": "ethanol",
+        "label": 1,
+        "smiles": "CCO",
+        "node_count": 3,
+        "edge_count": 2,
+        "properties": {},
+    }
+    assert db.query("SHOW COLLECTIONS").rows == []
+    assert db.load(alcohols, dry_run=False).preview == []
+
+
+def test_a_side_table_is_read_here_whatever_its_size(db, alcohols, tmp_path):
+    outcomes = tmp_path / "outcomes.csv"
+    others = "".join(f"{number}{'x' * 400},0\n" for number in range(3000))  # Over a megabyte.
+    outcomes.write_text(f"id,toxic\nphenol,1\nethanol,0\n{others}")
+    db.load(alcohols, "c", id="name", labels=outcomes)
+    assert [row["label"] for row in db.query("SELECT label FROM c")] == [0, None, 1]
+    assert failure(db.load, alcohols, labels=tmp_path / "missing.csv").code == "invalid_file"
+
+
+def test_properties_are_set_from_dicts_or_a_file(db, alcohols, tmp_path):
+    db.load(alcohols, "my set", id="name")
+    rows = [{"name": "phenol", "p": 0.9, "label": 1}, {"name": "water", "p": 0.1}]
+    assert db.set_properties(rows, "my set", id="name").rows == [{"updated": 1, "missing": 1}]
+    (tmp_path / "p.csv").write_text("ID;p\nethanol;0,25\nphenol;\n")
+    assert db.set_properties(tmp_path / "p.csv", "my set").rows == [{"updated": 2, "missing": 0}]
+    stored = db.query("SELECT p, label FROM `my set`")
+    assert [(row["p"], row["label"]) for row in stored] == [(0.25, None), (None, None), (None, 1)]
+    assert "has no key 'key'" in failure(db.set_properties, rows, "my set", "key").message
+    assert failure(db.set_properties, rows[0], "my set").code == "invalid_request"
+
+
 def test_an_upload_reports_its_progress(server_url, alcohols):
     heard = []
     with cfgdb.connect(server_url) as db:
@@ -177,7 +221,6 @@ def test_a_closed_client_refuses_work(db, alcohols):
 
 def test_clients_of_one_folder_share_it_until_the_last_leaves(tmp_path):
     from cfgdb.engine.database import Database
-
     from cfgdb.settings import Settings
 
     first = cfgdb.connect(tmp_path / "db")

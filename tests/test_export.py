@@ -75,12 +75,13 @@ def test_json_lines_gives_equal_graphs_and_equal_answers(db, tmp_path, monkeypat
     assert db.query(search, collection="copy").rows == answer
 
 
-@pytest.mark.parametrize("name", ["c.csv"])
+@pytest.mark.parametrize("name", ["c.csv", "c.sdf"])
 def test_molecules_read_back(db, tmp_path, name):
     store(db, MOLECULES)
     assert db.export(tmp_path / name, "c").notes == []
     for copy, given in zip(reloaded(db, tmp_path / name), MOLECULES, strict=True):
         assert Chem.CanonSmiles(copy["smiles"]) == Chem.CanonSmiles(given["smiles"])
+        assert copy["properties"].pop("title", copy["id"]) == copy["id"]
         for key in "id", "label", "properties":
             assert copy.get(key) == given.get(key)
 
@@ -168,6 +169,16 @@ def test_text_cannot_break_an_sdf_record(db, tmp_path):
     assert "written as \\uXXXX" in notes[0]
 
 
+def test_sdf_notes_stereochemistry_that_its_drawing_loses(db, tmp_path):
+    cage = "[C@]235[C@@]67[C@H](N(CC1CC1)CC2)CC4=C3C(=C(C=C4)O)O[C@H]5"
+    cage += "[C@](OC)([C@H](C6)C(C)(C)O)CC7"
+    store(db, [{"id": "cage", "smiles": cage}])
+    notes = db.export(tmp_path / "c.sdf", "c").notes
+    [copy] = reloaded(db, tmp_path / "c.sdf")
+    changed = Chem.CanonSmiles(copy["smiles"]) != Chem.CanonSmiles(cage)  # By RDKit's version.
+    assert ["stereochemistry" in note for note in notes] == [True] * changed
+
+
 def test_text_cannot_break_graphml(db, tmp_path):
     store(db, [with_text({"note": "<a>&\r\n\x07", "flag": False})])
     notes = db.export(tmp_path / "c.graphml", "c").notes
@@ -175,6 +186,21 @@ def test_text_cannot_break_graphml(db, tmp_path):
     assert (network.graph["note"], network.graph["flag"]) == ("<a>&\r\n\\u0007", False)
     assert [label for _, label in network.nodes(data="label")] == ["C", "C", "O"]
     assert any("written as \\uXXXX" in note for note in notes)
+
+
+def test_graphml_reads_back(db, tmp_path):
+    names = {"label": "mine", "node_default": 1, "size": "1", "blank": ""}
+    store(db, [*NETWORKS, {"id": "G", "nodes": [{"id": "v"}], "properties": names}])
+    db.export(tmp_path / "c.graphml", "c")
+    assert reloaded(db, tmp_path / "c.graphml") == graphs_in(db, "c")
+
+
+def test_graphml_keeps_direction_and_says_that_node_ids_become_text(db, tmp_path):
+    store(db, [DIRECTED])
+    notes = db.export(tmp_path / "c.graphml", "c").notes
+    assert notes == ["Node ids that are integers become text (graph 'd')."]
+    [copy] = reloaded(db, tmp_path / "c.graphml")
+    assert (copy["directed"], copy["edges"]) == (True, [{"source": "2", "target": "4"}])
 
 
 def test_graphml_refuses_node_ids_that_are_one_as_text(db, tmp_path):

@@ -205,3 +205,15 @@ def test_every_setting_is_documented(setting):
 @pytest.mark.parametrize("code", cfgdb.errors.Code.__args__)
 def test_every_error_code_is_documented(code):
     assert f"| `{code}` |" in (DOCS / "http.md").read_text()
+
+
+def test_a_form_takes_a_boolean_and_a_side_table_as_text_but_never_as_a_path(server_url, tmp_path):
+    def upload(labels):
+        file = {"file": ("set.csv", "id,smiles\na,CCO\n")}
+        fields = {"labels": labels, "dry_run": "true"}
+        return httpx.post(f"{server_url}/v1/files", files=file, data=fields, trust_env=False).json()
+
+    outcomes = tmp_path / "outcomes.csv"
+    outcomes.write_text("id,label\na,7\n")
+    assert [graph["label"] for graph in upload(outcomes.read_text())["preview"]] == [7]
+    assert upload(str(outcomes))["error"]["code"] == "invalid_file"

@@ -12,8 +12,15 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from cfgdb import __version__
-from cfgdb.clients.client import Client, connect, is_url, readable, unreadable
-from cfgdb.clients.display import progress_bar, report_failure, show_export, show_report
+from cfgdb.clients.client import Client, connect, is_url
+from cfgdb.clients.display import (
+    progress_bar,
+    report_failure,
+    show_export,
+    show_report,
+    show_update,
+)
+from cfgdb.clients.paths import readable, unreadable
 from cfgdb.errors import Error
 from cfgdb.formats.options import ReadOptions
 from cfgdb.server.protocol import report_body
@@ -64,12 +71,17 @@ def build_parser() -> ArgumentParser:
     _add_data(demo, default="cfgdb-demo", help="the database's folder (default: %(default)s)")
 
     load = command("load", _load)
-    load.add_argument("file", metavar="FILE", help="a file, or a folder in the TU layout")
+    load.add_argument("file", metavar="FILE", help="a file, or a folder of files")
     _add_database(load, "the collection to load into (default: named after the file)")
     for name, field in ReadOptions.model_fields.items():
         action = "store_true" if field.annotation is bool else "store"
         load.add_argument(f"--{name.replace('_', '-')}", action=action, help=field.description)
     _add_json(load)
+
+    update = command("set", _set)
+    update.add_argument("file", metavar="FILE", help="a table: ids, and a column for each value")
+    _add_database(update, "the collection to update", required=True)
+    update.add_argument("--id", metavar="COLUMN", help="the column of ids, if it is not obvious")
 
     export = command("export", _export)
     export.add_argument("file", metavar="FILE", help="the file to write, on this machine")
@@ -161,6 +173,8 @@ def _load(arguments: Namespace) -> bool:
     given = {name: getattr(arguments, name) for name in ReadOptions.model_fields}
     options = {name: value for name, value in given.items() if value is not None}
     path = readable(arguments.file)  # A mistyped name should not leave a new database behind.
+    if arguments.labels is not None:
+        readable(arguments.labels)
     with _connect_to_load(arguments.db, arguments.dry_run) as db, progress_bar() as progress:
         report = db.load(path, arguments.collection, progress=progress, **options)
     if arguments.json:
@@ -168,6 +182,14 @@ def _load(arguments: Namespace) -> bool:
     else:
         show_report(report, arguments.dry_run)
     return report.loaded > 0 or not report.rejected
+
+
+def _set(arguments: Namespace) -> bool:
+    """Set labels and properties by id, from a table."""
+    with _connect_existing(arguments.db) as db:
+        result = db.set_properties(arguments.file, arguments.collection, arguments.id)
+    show_update(result)
+    return bool(result[0]["updated"] or not result[0]["missing"])
 
 
 def _export(arguments: Namespace) -> bool:

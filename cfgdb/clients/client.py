@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Protocol, Self
 
+from cfgdb.clients.paths import is_path, path_text, readable
 from cfgdb.clients.result import ExportReport, Result
 from cfgdb.errors import Error
 from cfgdb.formats.options import ReadOptions
@@ -37,7 +38,7 @@ def connect(path_or_url: str | os.PathLike[str], api_key: str | None = None) -> 
 
     `api_key` is for servers, and defaults to the variable CFGDB_API_KEY.
     """
-    target = _path_text(path_or_url, "connect() takes a folder or a URL")
+    target = path_text(path_or_url, "connect() takes a folder or a URL")
     # Each backend is imported when it is needed: one brings in torch, the other httpx.
     if is_url(target):
         from cfgdb.clients.remote import Remote
@@ -82,20 +83,49 @@ class Client:
 
     def load(
         self,
-        path: str | os.PathLike[str],
+        source: object,
         collection: str | None = None,
         *,
         progress: Progress | None = None,
         **read_options: Any,
     ) -> LoadReport:
-        """Load a file or folder into `collection`, which by default is named after it.
+        """Load a file, a folder or objects into `collection`, which is created if need be.
 
-        The collection is created if need be. `read_options` say how to read the file: `label`, for
-        one, names the column of outcomes.
+        Objects are a pandas frame, or any number of graph dicts, networkx graphs, torch-geometric
+        data and RDKit molecules. They need a `collection`; a file's is by default named after it.
+        `read_options` say how to read the source: `label`, for one, names the column of outcomes.
         """
-        backend = self._open()
+        backend, name = self._open(), checked_collection(collection)
+        if (labels := read_options.get("labels")) is not None:
+            from cfgdb.clients.inputs import side_table
+
+            read_options["labels"] = side_table(labels)
         options = checked_options(read_options)
-        return backend.load(readable(path), checked_collection(collection), options, progress)
+
+        def load_file(path: Path) -> LoadReport:
+            return backend.load(path, name, options, progress)
+
+        if is_path(source):
+            return load_file(readable(source))
+        if name is None:
+            raise Error("invalid_request", "load() takes a path, or objects and a collection.")
+
+        from cfgdb.clients.inputs import load_objects
+
+        return load_objects(source, options, load_file, progress or _unheard)
+
+    def set_properties(self, table: object, collection: str, id: str | None = None) -> Result:
+        """Set values by graph id, at once and without encoding any graph again.
+
+        `table` is a pandas frame, a table file or a list of dicts, and `id` names its column of
+        ids. `label` sets the label, any other column a property, and a blank or None removes one.
+        The result's one row counts the graphs `updated` and the ids `missing`.
+        """
+        from cfgdb.cfql import quote_name
+        from cfgdb.clients.inputs import property_rows
+
+        name = quote_name(checked_text(collection, "The collection's name"))
+        return self.query(f"UPDATE {name} FROM $rows", {"rows": property_rows(table, id)})
 
     def export(
         self,
@@ -115,11 +145,11 @@ class Client:
 
         return export(
             self.query,
-            Path(_path_text(path, "export() takes the path of a file")).expanduser(),
+            Path(path_text(path, "export() takes the path of a file")).expanduser(),
             checked_text(collection, "The collection's name"),
             None if where is None else checked_text(where, "The condition"),
             None if format is None else checked_text(format, "The format", "invalid_option"),
-            progress or (lambda stage, done, total: None),
+            progress or _unheard,
         )
 
     def close(self) -> None:
@@ -141,25 +171,5 @@ class Client:
         return self._backend
 
 
-def _path_text(path: object, expectation: str) -> str:
-    text = os.fspath(path) if isinstance(path, os.PathLike) else path
-    if not isinstance(text, str) or not text or "\0" in text:
-        raise Error("invalid_request", f"{expectation}, not {path!r:.80}.")
-    return text
-
-
-def readable(given: object) -> Path:
-    """The path of something that exists, and so may be loaded."""
-    path = Path(_path_text(given, "load() takes the path of a file or folder")).expanduser()
-    try:
-        path.stat()
-    except OSError as fault:
-        raise unreadable(path, fault) from None
-    # A folder such as "." has a name to give its collection only once it is resolved.
-    path = path.resolve() if path.is_dir() else path
-    checked_text(path.name, "The file's name", "invalid_file")
-    return path
-
-
-def unreadable(path: Path, fault: OSError) -> Error:
-    return Error("invalid_file", f"Cannot read {str(path)!r}: {fault.strerror}.")
+def _unheard(stage: str, done: int, total: int | None) -> None:
+    pass

@@ -62,6 +62,13 @@ def show_report(report: LoadReport, dry_run: bool = False) -> None:
     _show_notes(report.notes)
 
 
+def show_update(result: Result) -> None:
+    updated, missing = result[0]["updated"], result[0]["missing"]
+    unmatched = f", and found no graph for {counted(missing, 'id')}" * bool(missing)
+    say(f"Updated {counted(updated, 'graph')}{unmatched}.")
+    _show_notes(result.stats["notes"])
+
+
 def show_export(report: ExportReport, path: str) -> None:
     say(f"Exported {counted(report.exported, 'graph')} to {path}.")
     _show_notes(report.notes)

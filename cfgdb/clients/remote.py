@@ -11,11 +11,15 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import httpx
 
-from cfgdb.clients.client import unreadable
+from cfgdb.clients.paths import unreadable
 from cfgdb.errors import Error
+from cfgdb.formats.bundles import open_bundle
 from cfgdb.formats.options import ReadOptions
+from cfgdb.formats.source import Input
+from cfgdb.graph import MoleculeOptions
 from cfgdb.results import Answer, LoadReport, Progress, Rejection
 from cfgdb.server.protocol import Query
+from cfgdb.settings import Settings
 
 CONNECT_SECONDS = 10
 
@@ -104,15 +108,15 @@ def _as_file(path: Path) -> Iterator[Path]:
     if not path.is_dir():
         yield path
         return
-    # The readers look no deeper, and skip hidden files, so nothing else need leave this machine.
-    members = sorted(filter(Path.is_file, [*path.glob("[!.]*"), *path.glob("[!.]*/[!.]*")]))
-    with TemporaryDirectory(prefix="cfgdb-") as scratch:
+    # The readers' own listing, so that a server sees just the files that they would see here.
+    folder = Input(path, ReadOptions(), MoleculeOptions(), Settings())
+    with open_bundle(folder) as members, TemporaryDirectory(prefix="cfgdb-") as scratch:
         zipped = Path(scratch, f"{path.name}.zip")
         with ZipFile(
             zipped, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
         ) as archive:
             for member in members:
-                archive.write(member, member.relative_to(path))
+                archive.write(path / member, member)
         yield zipped
 
 

@@ -53,6 +53,7 @@ def create_app(database: Database, settings: Settings) -> FastAPI:
         exception_handlers={HTTPException: http_failure},
     )
     app.state.database = database
+    app.state.settings = settings
     app.add_middleware(Guard, settings=settings)
     # The guard checks the key; this only tells /docs to ask for it.
     documented_key = [Security(HTTPBearer(auto_error=False))] if settings.api_key else []
@@ -96,7 +97,9 @@ async def load(request: Request) -> Response:
 
 async def _receive_file(request: Request, collection: str | None) -> Response:
     _require_type(request, "multipart/form-data", "curl -F file=@graphs.csv")
-    async with request.form(max_files=1) as form:
+    # A side table arrives as a field, which Starlette would cut off at a megabyte.
+    limit = request.app.state.settings.max_body_bytes
+    async with request.form(max_files=1, max_part_size=limit) as form:
         upload = form.get("file")
         if not isinstance(upload, UploadFile):
             raise Error("invalid_request", "Send the file in a form field called 'file'.")

@@ -1,5 +1,6 @@
 """GraphML, through networkx: one document, with a <graph> element for each graph."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,14 @@ import networkx as nx
 from networkx.readwrite.graphml import GraphMLWriter
 
 from cfgdb.errors import Error
+from cfgdb.formats.libraries.attributes import EDGE, GRAPH, NODE, Spellings, to_attributes
 from cfgdb.formats.values import show
 from cfgdb.formats.writers.escapes import escaped
 from cfgdb.formats.writers.selection import GraphObject, Losses, Selection, spool
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_TAKEN = {"id", "label", "smiles", "features", "weight", "node_default", "edge_default"}
+_DEFAULTS = {"node_default", "edge_default"}
+"""Names that networkx keeps for itself."""
 
 
 def write(selection: Selection, path: Path, losses: Losses) -> None:
@@ -41,16 +44,19 @@ def _network(graph: GraphObject, losses: Losses) -> nx.Graph:
     def text(value: Any) -> Any:
         return escaped(value, _NOT_XML, graph, losses) if isinstance(value, str) else value
 
-    def data(item: GraphObject, *keys: str) -> dict[str, Any]:
-        values = {key: text(item[key]) for key in keys if key in item}
-        if "features" in item:  # GraphML has no lists.
-            values["features"] = str(item["features"])
-        for name, value in item.get("properties", {}).items():
-            if name in _TAKEN or name.startswith("properties."):
-                losses.add(f"The property {show(name)} is named properties.{name}", graph)
-                name = f"properties.{name}"
-            values[text(name)] = text(value)
-        return values
+    def data(part: GraphObject, spellings: Spellings) -> dict[str, Any]:
+        values = to_attributes(part, spellings)
+        for name, value in list(values.items()):
+            # Readers take an empty element for an absent value.
+            if name in _DEFAULTS or (value == "" and name not in spellings):
+                values.setdefault("properties", {})[name] = values.pop(name)
+        if values.get("label") == "":
+            losses.add("Empty labels will read back as absent", graph)
+        return {
+            # GraphML has neither lists nor nesting.
+            text(name): json.dumps(value) if isinstance(value, list | dict) else text(value)
+            for name, value in values.items()
+        }
 
     names = {node["id"]: text(str(node["id"])) for node in graph["nodes"]}
     if len(set(names.values())) < len(names):
@@ -62,11 +68,10 @@ def _network(graph: GraphObject, losses: Losses) -> nx.Graph:
     if any(isinstance(node_id, int) for node_id in names):
         losses.add("Node ids that are integers become text", graph)
     network = nx.DiGraph() if graph["directed"] else nx.Graph()
-    network.graph.update(data(graph, "id", "label", "smiles"))
-    network.add_nodes_from((names[node["id"]], data(node, "label")) for node in graph["nodes"])
+    network.graph.update(data(graph, GRAPH))
+    network.add_nodes_from((names[node["id"]], data(node, NODE)) for node in graph["nodes"])
     network.add_edges_from(
-        (names[edge["source"]], names[edge["target"]], data(edge, "label", "weight"))
-        for edge in graph["edges"]
+        (names[edge["source"]], names[edge["target"]], data(edge, EDGE)) for edge in graph["edges"]
     )
     return network
 

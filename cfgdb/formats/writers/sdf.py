@@ -3,13 +3,15 @@
 import re
 from pathlib import Path
 
-from rdkit import Chem
+from rdkit import Chem, rdBase
 
 from cfgdb.errors import Error
+from cfgdb.formats.molecules import parse_smiles
 from cfgdb.formats.values import show
 from cfgdb.formats.writers.escapes import escaped
 from cfgdb.formats.writers.records import Fields, check_structure, spelt
 from cfgdb.formats.writers.selection import GraphObject, Losses, Selection
+from cfgdb.graph import MoleculeOptions
 
 _UNSAFE_TITLE = re.compile(r"[\x00-\x1f]|\$(?=\$\$\$)|^[$>]|^M(?=  END)")
 # RDKit keeps the names that start with an underscore for itself.
@@ -30,7 +32,18 @@ def write(selection: Selection, path: Path, losses: Losses) -> None:
                     escaped(name, _UNSAFE_NAME, graph, losses),
                     escaped(spelt(value), _UNSAFE_VALUE, graph, losses),
                 )
-            file.write(Chem.SDWriter.GetText(molecule))
+            file.write(_record(molecule, graph, losses))
+
+
+def _record(molecule: Chem.Mol, graph: GraphObject, losses: Losses) -> str:
+    """A molfile holds stereochemistry as a drawing, which a caged molecule can defeat."""
+    with rdBase.BlockLogs():
+        smiles = Chem.MolToSmiles(molecule)
+        record: str = Chem.SDWriter.GetText(molecule)
+        copy = Chem.MolFromMolBlock(record)
+        if copy is None or Chem.MolToSmiles(copy) != smiles:
+            losses.add("The molecule's stereochemistry or bonds will read back changed", graph)
+    return record
 
 
 def _molecule(graph: GraphObject) -> Chem.Mol:
@@ -41,4 +54,4 @@ def _molecule(graph: GraphObject) -> Chem.Mol:
             f"SDF holds only molecules, and graph {show(graph['id'])} has no SMILES. "
             "Choose another format, or give --where 'smiles IS NOT NULL'.",
         )
-    return Chem.MolFromSmiles(graph["smiles"].strip())
+    return parse_smiles(graph["smiles"], MoleculeOptions())
