@@ -123,6 +123,7 @@ def test_x_is_features_unless_it_is_one_integer_column(x, node):
         ([1], [2], {"label": 2}),
         ([1.0], [2.5], {"weight": 2.5}),
         ([1.0, 0.0], [0.0, 1.0], {"label": 1}),
+        ([1, 0], [1, 0], {"properties": {"attribute_1": 1, "attribute_2": 0}}),
         ([1, 0], [2, 5], {"properties": {"attribute_1": 2, "attribute_2": 5}}),
     ],
 )
@@ -139,6 +140,11 @@ def test_an_arc_without_an_equal_reverse_makes_the_graph_directed():
     graph = from_library(Data(torch.ones(3, 1), BOTH_WAYS, edge_weight=weights))
     assert graph["directed"]
     assert [edge["weight"] for edge in graph["edges"]] == [1, 1, 2, 3]
+
+
+def test_data_made_by_from_networkx_keeps_its_edge_attributes():
+    data = Data(torch.ones(3, 1), BOTH_WAYS, weight=torch.ones(4), bond=list("aabb"))
+    assert from_library(data)["edges"][1] == {"source": 1, "target": 2, "label": "b", "weight": 1}
 
 
 def test_y_is_a_label_several_targets_or_a_value_of_each_node():
@@ -193,7 +199,9 @@ def test_a_supplier_gives_names_and_typed_fields():
     assert (graph["id"], graph["properties"]) == ("NA", {"Column_2": 1, "Column_3": "007"})
 
 
-@pytest.mark.parametrize("smiles", ["c1cc[nH]c1", "C[N+](=O)[O-]", "c1ccncc1-c1cc[nH]c1", "[Fe+2]"])
+@pytest.mark.parametrize(
+    "smiles", ["c1cc[nH]c1", "C[N+](=O)[O-]", "c1ccncc1-c1cc[nH]c1", "[Fe+2]", "O=c1cc[nH][nH]1"]
+)
 def test_atoms_and_bonds_make_a_molecule_without_smiles(smiles):
     graph = checked({"smiles": smiles}).to_object()
     del graph["smiles"]

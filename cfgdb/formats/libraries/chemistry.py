@@ -158,7 +158,8 @@ def _sanitized(molecule: Chem.Mol) -> Chem.Mol:
         and atom.GetDegree() == 2
         and atom.GetFormalCharge() >= 0
     ]
-    failure = None
+    aromatic = [bond.GetIdx() for bond in molecule.GetBonds() if bond.GetIsAromatic()]
+    failure = fallback = None
     for protonated in islice(_subsets(nitrogens), _MAX_TAUTOMERS):
         attempt = Chem.Mol(molecule)
         for index in protonated:
@@ -168,8 +169,13 @@ def _sanitized(molecule: Chem.Mol) -> Chem.Mol:
                 Chem.SanitizeMol(attempt)
         except Chem.MolSanitizeException as cause:
             failure = failure or cause
-        else:
+            continue
+        # With too few hydrogens a ring may be valid, yet no longer aromatic.
+        if all(attempt.GetBondWithIdx(index).GetIsAromatic() for index in aromatic):
             return attempt
+        fallback = fallback or attempt
+    if fallback is not None:
+        return fallback
     raise ValueError(f"its atoms and bonds are not a valid molecule ({str(failure).strip()})")
 
 

@@ -123,12 +123,14 @@ def _sorted_by_owner(data: Any, nodes: int, arcs: int) -> tuple[dict[str, Any], 
         elif name in ("edge_attr", "edge_weight"):
             _require_length(name, length, arcs, "edge")
             arc_columns[name] = value
-        elif name.startswith("edge_") and length == arcs:
+        elif (name.startswith("edge_") or name == "weight") and length == arcs:
             arc_columns[name] = value
         elif length == 1 and (nodes > 1 or name not in ("pos", "z")):
             attributes[name] = value[0]
         elif length == nodes:
             node_columns[name] = value
+        elif length == arcs and name != "y":
+            arc_columns[name] = value
         else:
             attributes[name] = value
     return attributes, node_columns, arc_columns
@@ -160,7 +162,7 @@ def _name_arc_columns(columns: Columns) -> None:
         columns["edge_label"] = rows
     elif "edge_weight" not in columns and _is_one_column(rows, float):
         columns["edge_weight"] = rows
-    elif not has_label and all(row.count(1) == 1 == len(row) - row.count(0) for row in rows):
+    elif not has_label and all(map(_is_one_hot, rows)):
         columns["edge_label"] = [row.index(1) for row in rows]
     else:
         for number, column in enumerate(zip(*rows, strict=True), 1):
@@ -187,6 +189,11 @@ def _matrix(column: list[Any]) -> list[list[Any]]:
 
 def _is_one_column(rows: list[list[Any]], kind: type) -> bool:
     return all(len(row) == 1 and type(row[0]) is kind for row in rows)
+
+
+def _is_one_hot(row: list[Any]) -> bool:
+    """Integer columns are codes, and `from_smiles` codes a single bond as 1, 0, 0."""
+    return row.count(1) == 1 and row.count(0) == len(row) - 1 and type(row[0]) is float
 
 
 def _rows(columns: Columns, count: int) -> list[dict[str, Any]]:
