@@ -10,6 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from itertools import cycle, islice
 from multiprocessing import get_context
 from pathlib import Path
+from statistics import mean
 from time import process_time
 from typing import NamedTuple
 
@@ -57,7 +58,7 @@ FILES = [
     Expected("molecules/shared_set_cyp.csv", 9432, label="p450-cyp3a4 Activity Outcome"),
     Expected("molecules/CHEMBL234_Ki.csv", 3657, label="y [pEC50/pKi]"),
     Expected("scale/muv.csv.gz", 93087),
-    Expected("scale/znp.50k.smi.gz", 50000),
+    Expected("scale/znp.50k.smi.gz", 50000, 1),  # ZINC12660006 has a pentavalent carbon.
     Expected("scale/zinc.smi.gz", 29445),
 ]
 
@@ -112,15 +113,21 @@ SAMPLES: dict[str, Callable[[Path], tuple[str, list[str]]]] = {
 }
 
 
-def cost(warm_up: Path, path: Path) -> tuple[float, float]:
-    """CPU seconds, without the imports, and this process's peak resident megabytes."""
-    for each in warm_up, path:
-        started = process_time()
-        with read(each, ReadOptions(), MoleculeOptions(), Settings()) as source:
-            for _ in source.records:
-                pass
+def seconds_to_read(path: Path) -> float:
+    started = process_time()
+    with read(path, ReadOptions(), MoleculeOptions(), Settings()) as source:
+        for _ in source.records:
+            pass
+    return process_time() - started
+
+
+def cost(warm_up: Path, path: Path, readings: int) -> tuple[float, float]:
+    """Mean CPU seconds, without the imports, and peak resident megabytes after one reading."""
+    seconds_to_read(warm_up)
+    seconds = [seconds_to_read(path)]
     status = Path("/proc/self/status").read_text()  # `getrusage` would count the parent's peak.
-    return process_time() - started, int(status.partition("VmHWM:")[2].split()[0]) / 1024
+    seconds += [seconds_to_read(path) for _ in range(readings - 1)]
+    return mean(seconds), int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def costs(data: Path, suffix: str, sizes: tuple[int, int]) -> Iterator[tuple[float, float, float]]:
@@ -132,9 +139,13 @@ def costs(data: Path, suffix: str, sizes: tuple[int, int]) -> Iterator[tuple[flo
             with path.open("w") as file:
                 file.write(header)
                 file.writelines(islice(cycle(records), int(path.stem)))
-        for path in paths:
+        for path, size in zip(paths, sizes, strict=True):
+            readings = max(sizes) // size  # Timed for as long, both sizes meet as much noise.
             with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                yield path.stat().st_size / 2**20, *pool.submit(cost, warm_up, path).result()
+                yield (
+                    path.stat().st_size / 2**20,
+                    *pool.submit(cost, warm_up, path, readings).result(),
+                )
 
 
 def check_scaling(data: Path, records: int) -> bool:
