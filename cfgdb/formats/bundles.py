@@ -84,8 +84,8 @@ class _Gunzip(gzip.GzipFile):
 
 
 def _walk(folder: Path) -> Iterator[PurePosixPath]:
-    """A folder's files and its subfolders', which is also what a remote client uploads."""
-    for path in filter(Path.is_file, [*folder.glob("*"), *folder.glob("*/*")]):
+    """A folder's files at any depth, which is also what a remote client uploads."""
+    for path in filter(Path.is_file, folder.rglob("*")):
         yield PurePosixPath(path.relative_to(folder).as_posix())
 
 

@@ -44,7 +44,7 @@ def read(folder: Input, members: Members) -> Source:
         parts, tables = tables, []  # Their reader says what they lack.
     if not parts:
         raise folder.invalid(
-            "there are no graph files in it or one folder down. A TU data set needs NAME_A.txt, "
+            "there are no graph files in it. A TU data set needs NAME_A.txt, "
             "and --format can say what files without a known suffix are."
         )
     notes = []

@@ -2,7 +2,8 @@
 
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, lru_cache
 
 import numpy as np
@@ -80,6 +81,13 @@ def compile_smarts(pattern: str, options: MoleculeOptions) -> Callable[[str], bo
     return lambda smiles: bool(parse_smiles(smiles, options).HasSubstructMatch(query))
 
 
+@contextmanager
+def complaints() -> Iterator[rdBase.CaptureErrorLog]:
+    """What RDKit logs meanwhile, kept off stderr."""
+    with _LOG_LOCK, rdBase.BlockLogs(), rdBase.CaptureErrorLog() as log:
+        yield log
+
+
 def _parse(parser: Callable[[str], Chem.Mol | None], text: str) -> Chem.Mol:
     text = text.strip()
     if not text:
@@ -90,7 +98,7 @@ def _parse(parser: Callable[[str], Chem.Mol | None], text: str) -> Chem.Mol:
         raise ValueError(f"it contains the character {stray!r}")
     if not _ONE_WORD.fullmatch(text):
         raise ValueError("it contains a space")
-    with _LOG_LOCK, rdBase.BlockLogs(), rdBase.CaptureErrorLog() as log:
+    with complaints() as log:
         molecule = parser(text)
     if molecule is None:
         raise ValueError(_reason(log.messages))

@@ -116,15 +116,15 @@ def _blocks(file: Input) -> Iterator[tuple[int, list[str]]]:
 
 
 def _parse(lines: list[str], *, sanitize: bool) -> Any:
-    from rdkit import Chem, rdBase
+    from rdkit import Chem
 
-    from cfgdb.formats.molecules import _LOG_LOCK
+    from cfgdb.formats.molecules import complaints
 
     ends = sum(line.startswith("M  END") for line in lines)
     if ends != 1:
         raise ValueError("a '$$$$' is missing between molecules" if ends else "it has no 'M  END'")
     block = "\n".join([*_with_three_header_lines(lines), "", "$$$$", ""])
-    with _LOG_LOCK, rdBase.BlockLogs(), rdBase.CaptureErrorLog() as log:
+    with complaints() as log:
         supplier = Chem.ForwardSDMolSupplier(BytesIO(block.encode()), sanitize, removeHs=sanitize)
         molecule = next(supplier, None)
     if molecule is None:

@@ -35,6 +35,12 @@ def test_binary_tables_in_a_zip(write, suffix, save):
     assert outline(read_all(zipped(path.parent))) == [(None, "C", 1)]
 
 
+def test_a_folder_is_read_to_any_depth_as_its_zip_is(write):
+    folder = write(CSV, "deep/a/b/mols.csv").parents[2]
+    assert outline(read_all(folder)) == [("a", "C", 1), ("b", "N", 0)]
+    assert outline(read_all(zipped(folder))) == outline(read_all(folder))
+
+
 def test_bad_gzips(write):
     packed = gzip.compress(CSV.encode())
     assert "cannot be unpacked" in refusal(write(packed[:-12], "mols.csv.gz"))
