@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
 
-from cfgdb.drawing import Mark, Marks, draw_graph, draw_pair
+from cfgdb.drawing import draw_graph, draw_pair
 from cfgdb.drawing.layout import layout
-from cfgdb.drawing.marks import ADDED, CHANGED, DELETED, mark_differences
+from cfgdb.drawing.marks import ADDED, CHANGED, DELETED, Mark, Marks, mark_differences
 from tests.test_change import OPTIONS, SWAPS, aligned, molecule, network
 
 HARMLESS = {"svg", "g", "path", "rect", "circle", "text"}

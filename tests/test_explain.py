@@ -142,6 +142,22 @@ def test_deleted_and_relabelled_graphs_are_never_cited(db):
     assert "TRAIN EXPLAINER" in result.stats["notes"][0]
 
 
+def test_a_graph_with_features_leaves_the_explainer_in_place(db):
+    train(db, "epochs = 1")
+    expected = explain(db, NITRO)
+    db.query("CREATE INDEX ON c")
+    db.query("INSERT INTO c $g", {"g": {"id": "odd", "nodes": [{"id": 0, "features": [1]}]}})
+    assert explain(db, NITRO) == expected
+    with pytest.raises(Error, match="TRAIN EXPLAINER again"):
+        explain(db, "odd")
+    assert db.query("SHOW INDEX ON c")[0]["automatic"]
+
+
+def test_a_results_field_never_stands_for_a_property_in_an_expression(trained):
+    with pytest.raises(Error, match=r"properties\.prediction"):
+        trained.query("EXPLAIN $g RETURN prediction + 1", {"g": NITRO})
+
+
 def test_another_field_with_three_classes_can_be_the_target(db):
     assert (
         train(db, "target = 'prediction', encoder = 'gcn', epochs = 25")["target"] == "prediction"

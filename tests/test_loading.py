@@ -159,3 +159,21 @@ def test_a_dry_run_reports_what_a_load_does_and_stores_nothing(db, tmp_path):
     done = db.load(path, "c")
     assert (done.loaded, done.rejected) == (rehearsed.loaded, rehearsed.rejected)
     assert "would be replaced" in db.load(path, "c", dry_run=True).notes[-1]
+
+
+def test_another_column_or_sheet_of_one_file_adds_its_own_graphs(db, tmp_path):
+    path = tmp_path / "both.csv"
+    path.write_text("reactant,product\nCCO,CC=O\n")
+    for column in ("reactant", "product", "reactant"):
+        db.load(path, "c", smiles=column)
+    stored = {row["id"]: row["smiles"] for row in db.query("SELECT id, smiles FROM c")}
+    assert stored == {"both:1": "CCO", "both~2:1": "CC=O"}
+
+
+def test_generated_ids_avoid_those_that_came_another_way(db, tmp_path):
+    db.query("CREATE COLLECTION c")
+    db.query("INSERT INTO c $g", {"g": {"id": "x:1", "smiles": "C"}})
+    (tmp_path / "x.csv").write_text("smiles\nN\n")
+    db.load(tmp_path / "x.csv", "c")
+    stored = {row["id"]: row["smiles"] for row in db.query("SELECT id, smiles FROM c")}
+    assert stored == {"x:1": "C", "x~2:1": "N"}

@@ -32,6 +32,32 @@ def test_a_stereoisomer_is_itself_however_it_is_spelt(db):
     assert (row["distance"], row["edits"]) == (0, [])
 
 
+@pytest.mark.parametrize(
+    ("options", "stored", "query", "change"),
+    [
+        (
+            "strip_salts = true",
+            "CC(=O)[O-].[K+]",
+            "CC(=O)[O-].[Na+]",
+            "only the stripped salts differ",
+        ),
+        ("strip_salts = true", "CC(=O)[O-].[K+]", "[K+].CC(=O)[O-]", "identical"),
+        ("strip_salts = false", "CC(C)=O", "CC(O)=C", "only the tautomer differs"),
+        ("strip_salts = false", "O=c1cccc[nH]1", "Oc1ccccn1", "only the tautomer differs"),
+        ("strip_salts = false", "CC=CC", "C=CCC", "→"),
+        ("strip_salts = false", "CC[CH2]", "C[CH]C", "only the radicals differ"),
+        (
+            "stereochemistry = true",
+            "C[C@@H](N)CCCCBr",
+            "C[C@H](N)CCCCCl",
+            "and the stereochemistry",
+        ),
+    ],
+)
+def test_the_change_names_what_a_swap_would_hide(db, options, stored, query, change):
+    assert change in nearest(db, options, stored, query)["change"]
+
+
 def test_hydrogens_become_nodes_of_the_fragment_that_is_kept(db):
     row = nearest(db, "explicit_hydrogens = true, strip_salts = true", "Cl.CO", "CCl")
     nodes = [(node["id"], node["label"]) for node in row["graph"]["nodes"]]

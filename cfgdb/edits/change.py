@@ -20,13 +20,22 @@ _PLAIN_LABEL = re.compile(r"[^\W\d][\w+.-]*( [\w+.-]+)*")
 def describe(alignment: Alignment, options: MoleculeOptions) -> str:
     """A fragment swap for molecules, and a short sentence for other graphs."""
     if molecules := molecule_pair(alignment, options):
-        from cfgdb.edits.fragments import swap, unseen_difference
+        from cfgdb.edits.fragments import swap
+        from cfgdb.edits.isomers import are_tautomers, changes_stereochemistry, unseen_difference
 
         before, after = swap(alignment, *molecules)
-        if before != after:
-            return f"{before or NOTHING} → {after or NOTHING}"
+        if before != after and not are_tautomers(alignment, *molecules):
+            # Fragments are written without stereochemistry, so a flip in one would not show.
+            also = ", and the stereochemistry differs" * changes_stereochemistry(alignment)
+            return f"{before or NOTHING} → {after or NOTHING}{also}"
         if remark := unseen_difference(*molecules):
             return remark
+        if options.strip_salts:
+            from cfgdb.formats.molecules import parse_smiles
+
+            graphs = alignment.query, alignment.hit
+            if unseen_difference(*(parse_smiles(str(g.smiles), MoleculeOptions()) for g in graphs)):
+                return "only the stripped salts differ"
     return _sentence(alignment)
 
 

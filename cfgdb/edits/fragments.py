@@ -14,18 +14,13 @@ from typing import NamedTuple
 from rdkit import Chem
 
 from cfgdb.edits.alignment import Alignment
+from cfgdb.edits.isomers import canonical
 from cfgdb.graph import Structure
 
 _ANCHOR = re.compile(r"\[\*:(\d+)\]")
 _BOND_TYPES: dict[object, Chem.BondType] = {
     name: Chem.BondType.names[name.upper()] for name in ("single", "double", "triple", "aromatic")
 }
-_ONLY = {
-    (False, True): "only stereochemistry differs",
-    (True, False): "only isotopes differ",
-    (False, False): "only stereochemistry and isotopes differ",
-}
-"""What to say of molecules that agree in no more than (stereochemistry, isotopes)."""
 
 
 def swap(alignment: Alignment, query: Chem.Mol, hit: Chem.Mol) -> tuple[str, str]:
@@ -46,31 +41,8 @@ def swap(alignment: Alignment, query: Chem.Mol, hit: Chem.Mol) -> tuple[str, str
         return _numbered(lost, gained) if lost.size > gained.size else _numbered(gained, lost)[::-1]
     forward, backward = _numbered(lost, gained), _numbered(gained, lost)
     if forward == backward:  # Such a swap, an ester turned round for one, is its own reverse.
-        return forward if _canonical(query) <= _canonical(hit) else forward[::-1]
+        return forward if canonical(query) <= canonical(hit) else forward[::-1]
     return forward if forward < backward else backward[::-1]
-
-
-def unseen_difference(query: Chem.Mol, hit: Chem.Mol) -> str | None:
-    """What tells apart two molecules that have the same graph, if anything does."""
-    if _canonical(query, True, True) == _canonical(hit, True, True):
-        return None
-    for kept, remark in _ONLY.items():
-        if _canonical(query, *kept) == _canonical(hit, *kept):
-            return remark
-    if Chem.AddHs(query).GetNumAtoms() == Chem.AddHs(hit).GetNumAtoms():
-        return "only the tautomer differs"
-    return "only the number of hydrogens differs"
-
-
-def _canonical(molecule: Chem.Mol, stereochemistry: bool = False, isotopes: bool = False) -> str:
-    copy = Chem.Mol(molecule)
-    if not stereochemistry:
-        Chem.RemoveStereochemistry(copy)
-    for atom in copy.GetAtoms():
-        atom.SetAtomMapNum(0)
-        if not isotopes:
-            atom.SetIsotope(0)
-    return str(Chem.MolToSmiles(copy))
 
 
 class _Fragment(NamedTuple):

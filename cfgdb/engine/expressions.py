@@ -96,6 +96,12 @@ class Compiler:
             return Compiled(
                 node, NUMBER, lambda frame: Column.of(np.asarray(frame.distances).tolist())
             )
+        if self._over in ("hits", "queries") and self._scope.detail(node):
+            raise node.error(
+                "invalid_query",
+                f"{unparse(node)} can only be listed, on its own. A stored property of that name "
+                f"is {unparse(replace(node, in_properties=True))}.",
+            )
         if self._over == "queries":
             node = replace(node, of_query=True)
         stored = self._scope.stored(node)

@@ -69,7 +69,7 @@ class Indexer:
                     continue
                 descriptor = replace(now.descriptor, index_options=options.to_stored())
                 if index is None:
-                    writer.drop_index(replace(descriptor, automatic_index=True))
+                    writer.drop_index(descriptor)
                 else:
                     index = _encode(writer, now, index, rows, control)  # The writes since.
                     descriptor = replace(

@@ -44,7 +44,7 @@ def load(
     molecules = existing.descriptor.molecules if existing else MoleculeOptions()
 
     with read(path, options, molecules, settings) as source:
-        intake = _Intake(path, source.name)
+        intake = _Intake(path, options, source.name)
         for batch in _batches(source.records, source.total, intake.rejected, control):
             if options.dry_run:
                 with catalog.read() as view:
@@ -64,8 +64,8 @@ def load(
 class _Intake:
     """Names a file's graphs, and decides which of them the collection can take."""
 
-    def __init__(self, path: Path, stem: str) -> None:
-        self._path, self._stem = path, stem
+    def __init__(self, path: Path, options: ReadOptions, stem: str) -> None:
+        self._path, self._options, self._stem = path, options, stem
         self._prefix: str | None = None
         self._replaced = self._width = 0
         self.sources: dict[str, str] = {}
@@ -79,7 +79,7 @@ class _Intake:
         self._width = (filled and filled.descriptor.feature_width) or self._width
         graphs = []
         for position, graph in batch:
-            graph_id = graph.id or f"{self._claim_prefix()}:{position}"
+            graph_id = graph.id or f"{self._claim_prefix(view, filled)}:{position}"
             named = replace(graph, id=graph_id)
             try:
                 if graph_id in self.positions:
@@ -102,26 +102,37 @@ class _Intake:
         if self._prefix not in (None, self._stem):
             yield (
                 f"A different file named {self._stem!r} was loaded before, so this one's graphs "
-                f"are named '{self._prefix}:1' and so on."
+                f"are named '{self._prefix}:1' and so on. If it is a corrected copy, the earlier "
+                "graphs are still there to delete."
             )
         if self._replaced:
             verb = "would be" if dry_run else "were"
             yield f"{self._replaced:,} stored graphs had the same ids, and {verb} replaced."
 
-    def _claim_prefix(self) -> str:
-        """The file's stem, or `stem~2` and so on if another file's graphs are named by it."""
+    def _claim_prefix(self, view: View, collection: Collection | None) -> str:
+        """The file's stem, or `stem~2` and so on if other graphs are named by it."""
+
+        def is_ours(prefix: str) -> bool:
+            if prefix in self.sources:
+                return self.sources[prefix] == self._digest
+            # Such ids may also have come from an export, or have been inserted by hand.
+            number = collection.descriptor.number if collection else None
+            return number is None or not view.transaction.has_id_from(number, f"{prefix}:")
+
         if self._prefix is None:
             choices = chain([self._stem], (f"{self._stem}~{number}" for number in count(2)))
-            self._prefix = next(
-                c for c in choices if self.sources.get(c, self._digest) == self._digest
-            )
+            self._prefix = next(filter(is_ours, choices))
         self.sources[self._prefix] = self._digest
         return self._prefix
 
     @cached_property
     def _digest(self) -> str:
-        """A folder may also hold the database, whose files change, so they do not count."""
-        digest = hashlib.sha256()
+        """Of the bytes, and of the options that say which molecules in them are meant.
+
+        A folder may also hold the database, whose files change, so they do not count.
+        """
+        chosen = self._options.sheet, self._options.smiles
+        digest = hashlib.sha256(ascii([name for name in chosen if name]).encode())
         for member in sorted(self._path.rglob("*")) if self._path.is_dir() else [self._path]:
             if member.is_file() and (member == self._path or not _is_incidental(member.name)):
                 with member.open("rb") as file:

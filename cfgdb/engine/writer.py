@@ -103,7 +103,7 @@ class Writer(View):
         """Leave the index to be fitted, with the descriptor's options, when it is next needed."""
         self.transaction.clear_index(descriptor.number)
         table = self.collections[descriptor.name].table
-        self._publish(Collection(replace(descriptor, fitted_on=0), table))
+        self._publish(Collection(replace(descriptor, fitted_on=0, automatic_index=True), table))
 
     def _compact(self, collection: Collection) -> None:
         """Forget deleted rows, and the embeddings that only they had."""
@@ -120,10 +120,8 @@ class Writer(View):
         for graph in graphs:
             check_features(graph, width, name)
         if width != collection.descriptor.feature_width:
-            # Neither the encoder nor the explainer has weights for these features.
-            self.drop_index(
-                replace(collection.descriptor, feature_width=width, explainer_target=None)
-            )
+            # The encoder has no weights for these features.
+            self.drop_index(replace(collection.descriptor, feature_width=width))
 
     def _put_index(self, number: int, index: Index, first: int, rows: Mapping[int, Counts]) -> None:
         self.transaction.put_entries(number, first, index.vectors[first:], index.concepts[first:])

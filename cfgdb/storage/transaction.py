@@ -66,6 +66,9 @@ class Transaction:
         stored = self._get("ids", _named(collection, graph_id))
         return None if stored is None else int(stored)
 
+    def has_id_from(self, collection: int, beginning: str) -> bool:
+        return next(self._scan("ids", _named(collection, beginning)), None) is not None
+
     def put_graph(self, collection: int, key: int, graph: Graph) -> Head:
         assert graph.id is not None
         head = Head.of(graph)
