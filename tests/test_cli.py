@@ -222,11 +222,13 @@ def test_the_demo_can_be_run_again_and_its_suggestions_work(run):
         assert status == 0
     assert out.startswith("Loading 1,017 molecules")
     assert "CC BY-SA" in out
-    assert sum(line.split()[1:2] == ["active"] for line in out.splitlines()) == 6
+    searches, _, explanations = out.partition("TRAIN EXPLAINER")
+    assert sum(line.split()[1:2] == ["active"] for line in searches.splitlines()) == 6
+    assert ["prediction", "active"] in map(str.split, explanations.splitlines())
     assert "[*]c1cccs1 → [*]c1nccs1" in out
     report = Path("my demo", "report.html").resolve()
     assert report.as_uri() in out
-    assert len(Page(report.read_text("utf-8")).pictures) == 12
+    assert len(Page(report.read_text("utf-8")).pictures) == 16
 
     suggestions = out.partition("Try next:\n")[2].splitlines()
     commands = [words[3:] for line in suggestions if (words := shlex.split(line, comments=True))]
