@@ -56,7 +56,7 @@ class PlainGin:
         return Inputs(structures, self._signals).batch()
 
 
-class _PlainTrainer(training._Trainer):
+class _PlainTrainer(training.Trainer):
     """Inheriting keeps the validation part, the budget and the early stopping equal to RC-GNN's.
 
     The options alone would leave the bank's upkeep in the plain GIN's training time.

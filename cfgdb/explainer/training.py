@@ -56,7 +56,7 @@ def train(
     control: Control,
 ) -> tuple[Explainer, dict[str, Any]]:
     """The explainer, and its figures on the graphs that were held out."""
-    trainer = _Trainer(examples, feature_width, options, choose_device(device), control)
+    trainer = Trainer(examples, feature_width, options, choose_device(device), control)
     epochs = trainer.fit()
     explainer, probabilities = trainer.finish()
     return explainer, figures(probabilities, trainer.targets[trainer.held_out]) | {
@@ -67,7 +67,7 @@ def train(
     }
 
 
-class _Trainer:
+class Trainer:
     def __init__(
         self,
         examples: Sequence[Example],
