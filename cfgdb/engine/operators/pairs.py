@@ -17,6 +17,7 @@ from cfgdb.engine.table import StoredField
 from cfgdb.index import bounds, distance
 from cfgdb.index.arrays import Positions
 from cfgdb.index.options import Penalties
+from cfgdb.index.rerank import rerank
 from cfgdb.settings import Settings
 
 
@@ -126,24 +127,20 @@ class ClosestPairs(Operator[Frame]):
         for node, factor in dict.fromkeys([forward, backward]):
             ceiling = distance.with_slack(threshold)
             rows, lower = bounds.survivors(index, probe, node, factor, others, ceiling)
-            order = lower.argsort()
-            found, solved = distance.nearest(
+            rows, found, solved = rerank(
+                index,
                 probe,
-                index.vectors,
-                index.bags,
                 node,
                 factor,
-                rows[order],
-                lower[order],
-                self.limit or len(rows) + 1,
+                rows,
+                lower,
+                self.limit,
                 np.array([threshold]),
-                context.control.flag,
+                context.control,
             )
-            context.control.check()
             context.stats["solved"] += solved
-            found = found.round(distance.DECIMALS)
-            near = (found <= threshold) & (found < np.inf)
-            for other, value in zip(rows[order][near].tolist(), found[near].tolist(), strict=True):
+            near = found <= threshold
+            for other, value in zip(rows[near].tolist(), found[near].tolist(), strict=True):
                 ours, theirs = str(head(row).id), str(head(other).id)
                 if (node, factor) == forward:
                     directions[other].append(_Pair(value, ours, theirs, row, other))

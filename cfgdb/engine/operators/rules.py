@@ -47,13 +47,13 @@ class Rules(Operator[Output]):
         pairs = context.pull(self.pairs)
         context.stats["pairs"] = len(pairs)
         molecules = pairs.collection.descriptor.molecules
-        changes, settings = defaultdict(list), defaultdict(set)
+        changes, distinct_pairs = defaultdict(list), defaultdict(set)
         for start in range(0, len(pairs), _PAIRS_PER_STEP):
             index = pairs.collection.fitted_index
             step = pairs.take(np.arange(start, min(start + _PAIRS_PER_STEP, len(pairs))))
             for alignment, *rows in zip(alignments(step), step.owners, step.rows, strict=True):
                 old, new = rule(alignment, molecules)
-                settings[frozenset((old, new))].add(frozenset(map(index.signature, rows)))
+                distinct_pairs[frozenset((old, new))].add(frozenset(map(index.signature, rows)))
                 query, hit = Head.of(alignment.query), Head.of(alignment.hit)
                 if old < new:
                     changes[old, new].append(_Instance(query, hit))
@@ -64,7 +64,7 @@ class Rules(Operator[Output]):
         rules = [
             self._summary(*sides, seen)
             for sides, seen in changes.items()
-            if len(settings[frozenset(sides)]) > 1
+            if len(distinct_pairs[frozenset(sides)]) > 1
         ]
         rules.sort(key=lambda row: (-row["count"], row["against"], row["change"]))
         return Output(["change", "count", "effect", "against", "examples"], rules[: self.limit])

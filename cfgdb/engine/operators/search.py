@@ -13,6 +13,7 @@ from cfgdb.engine.operators.base import Context, Operator, Target
 from cfgdb.engine.table import StoredField
 from cfgdb.index import bounds, distance, scans
 from cfgdb.index.arrays import Probe
+from cfgdb.index.rerank import rerank
 from cfgdb.index.snapshot import Index
 
 _GAP_TOLERANCE = 1e-9
@@ -148,24 +149,19 @@ class Rerank(Stage):
 
     def narrow(self, context: Context, frame: Frame, index: Index, probe: Probe) -> Frame:
         lower = np.zeros(len(frame)) if frame.distances is None else frame.distances
-        order = lower.argsort()
-        rows, everything = frame.rows[order], len(frame) + 1
-        found, solved = distance.nearest(
+        rows, found, solved = rerank(
+            index,
             probe,
-            index.vectors,
-            index.bags,
             *frame.collection.index_penalties,
-            rows,
-            lower[order],
-            (self.prune and self.limit) or everything,
+            frame.rows,
+            lower,
+            self.limit if self.prune else None,
             context.searching.threshold if self.prune else np.array([np.inf]),
-            context.control.flag,
+            context.control,
         )
-        context.control.check()
         context.tally.counts["solved"] += solved
 
-        found = found.round(distance.DECIMALS)
-        kept = np.flatnonzero(found < np.inf if self.within is None else found <= self.within)
+        kept = np.flatnonzero(found <= (np.inf if self.within is None else self.within))
         if self.limit is not None and len(kept) > self.limit:
             kept = kept[found[kept] <= np.sort(found[kept])[self.limit - 1]]
         head = frame.collection.table.head
