@@ -1,6 +1,7 @@
 """The fitted part of an index: an encoder and the concepts of its embeddings (Eq. 1 of CF-GDB)."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -13,7 +14,7 @@ from cfgdb.control import Control
 from cfgdb.graph import Structure
 from cfgdb.index.arrays import Counts, Vectors, kernel, on_grid
 from cfgdb.index.calibration import Nodes, fit_penalties
-from cfgdb.index.encoders import Encoder, Sample, Weights, chunks, encoder_class
+from cfgdb.index.encoders import Embeddings, Encoder, Sample, Weights, chunks, encoder_class
 from cfgdb.index.options import PENALTY_NAMES, IndexOptions
 from cfgdb.index.threads import one_thread
 
@@ -36,8 +37,7 @@ class Codebook:
         kind = encoder_class(options.encoder)
         weights = kind.fit(sample, options, device, control)
         control.report("Finding concepts", 0, 1)
-        embeddings = np.concatenate(list(_encode(kind(weights), sample.structures)))
-        centroids = _cluster(embeddings, options)
+        centroids = _cluster(map(kind(weights).encode, chunks(sample.structures)), options)
         control.report("Finding concepts", 1, 1)
         codebook = cls(options, weights, centroids)
         if options.penalties == "paper":
@@ -63,17 +63,16 @@ class Codebook:
     def _encoder(self) -> Encoder:
         return encoder_class(self.options.encoder)(self.weights)
 
-    def encode(self, structures: Sequence[Structure]) -> Iterator[Vectors]:
+    def encode(self, structures: Sequence[Structure]) -> Iterator[Embeddings]:
         """The embeddings of all nodes in order, a few graphs at a time."""
-        if structures:  # Or there is no need to import torch.
-            yield from _encode(self._encoder, structures)
+        return (self._encoder.encode(chunk) for chunk in chunks(structures))
 
     def concepts_of(self, embeddings: Vectors) -> Counts:
         """The nearest centroid, and the first of equals. On the grid, this arithmetic is exact."""
         return _nearest_centroids(embeddings, self.centroids)
 
     def _nodes_of(self, structure: Structure) -> Nodes:
-        (embeddings,) = self.encode([structure])
+        embeddings = self._encoder.encode([structure]).by_node
         return Nodes(embeddings, self.concepts_of(embeddings))
 
 
@@ -103,17 +102,15 @@ def _nearest_centroids(embeddings: Vectors, centroids: Vectors) -> Counts:
     return concepts
 
 
-def _encode(encoder: Encoder, structures: Sequence[Structure]) -> Iterator[Vectors]:
-    return (on_grid(encoder.encode(chunk)) for chunk in chunks(structures))
-
-
 @one_thread(faiss.omp_get_max_threads, faiss.omp_set_num_threads)
-def _cluster(embeddings: Vectors, options: IndexOptions) -> Vectors:
+def _cluster(sample: Iterable[Embeddings], options: IndexOptions) -> Vectors:
     """K-means over the distinct embeddings, each weighted by how many nodes have it."""
-    _, first, repeats = np.unique(
-        np.array(as_keys(embeddings)), return_index=True, return_counts=True
-    )
-    distinct = embeddings[first]
+    counts = Counter[bytes]()
+    for vectors, rows in sample:
+        for key, count in zip(as_keys(vectors), np.bincount(rows).tolist(), strict=True):
+            counts[key] += count
+    keys = sorted(counts)
+    distinct, repeats = from_keys(keys, vectors.shape[1]), np.array([counts[key] for key in keys])
     if len(distinct) <= options.concepts:
         return distinct
     # Starting from embeddings drawn by their weight puts centroids where the nodes are.

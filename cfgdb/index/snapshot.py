@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -55,16 +56,17 @@ class Index:
     def encoded(self, structures: Sequence[Structure]) -> tuple[Self, list[Counts]]:
         """The index with any new embeddings entered, and each graph's entry for each node."""
         entry_of = self._synchronised_lookup()
-        index, entries = self, list[int]()
-        for embeddings in self.codebook.encode(structures):
+        index, entries = self, [np.empty(0, np.int32)]
+        for embeddings, rows in self.codebook.encode(structures):
             keys = as_keys(embeddings)
             new = [key for key in dict.fromkeys(keys) if key not in entry_of]
             entry_of.update({key: entry for entry, key in enumerate(new, len(entry_of))})
             vectors = from_keys(new, embeddings.shape[1])
             index = index.with_entries(vectors, self.codebook.concepts_of(vectors))
-            entries += map(entry_of.__getitem__, keys)
-        stops = np.cumsum([structure.node_count for structure in structures], dtype=np.int64)
-        return index, np.split(np.array(entries, np.int32), stops)[:-1]
+            entries.append(np.array([entry_of[key] for key in keys], np.int32)[rows])
+        nodes = np.concatenate(entries)
+        starts = accumulate((structure.node_count for structure in structures), initial=0)
+        return index, [nodes[start:stop] for start, stop in pairwise(starts)]
 
     def with_graphs(self, graphs: Sequence[Counts]) -> Self:
         """The index with more graphs, each given as one entry per node."""
@@ -88,11 +90,11 @@ class Index:
     def embed(self, structures: Sequence[Structure]) -> Iterator[Vectors]:
         """The embeddings of each graph, which stay out of the dictionary."""
         sizes = (structure.node_count for structure in structures)
-        for embeddings in self.codebook.encode(structures):
-            while len(embeddings):
+        for vectors, rows in self.codebook.encode(structures):
+            while len(rows):
                 size = next(sizes)
-                yield embeddings[:size]
-                embeddings = embeddings[size:]
+                yield vectors[rows[:size]]
+                rows = rows[size:]
 
     def probe(self, embeddings: Vectors) -> Probe:
         keys = as_keys(embeddings)

@@ -1,4 +1,4 @@
-"""Encoders turn nodes into embeddings. They import torch, so they are loaded on first use."""
+"""Encoders turn nodes into embeddings. One imports torch, so they are loaded on first use."""
 
 from collections.abc import Iterator, Sequence
 from importlib import import_module
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from cfgdb.control import Control
 from cfgdb.graph import Graph, Structure
-from cfgdb.index.arrays import Reals
+from cfgdb.index.arrays import Positions, Vectors
 from cfgdb.index.options import IndexOptions
 
 Weights = dict[str, NDArray[Any]]
@@ -19,7 +19,7 @@ _CLASSES = {
 }
 
 _CHUNK_SIZE = 20_000
-"""Nodes plus edges in one forward pass: small enough for its tensors to stay in cache."""
+"""Nodes plus edges in one forward pass: small enough for its arrays to stay in cache."""
 
 
 class Sample(NamedTuple):
@@ -31,6 +31,18 @@ class Sample(NamedTuple):
     @property
     def structures(self) -> list[Structure]:
         return [graph.structure for graph in self.graphs]
+
+
+class Embeddings(NamedTuple):
+    """The nodes of some graphs, in order. Nodes that are known to be alike share a row."""
+
+    vectors: Vectors
+    """Of length at most 1, and on the grid. Two rows may still be equal."""
+    rows: Positions
+
+    @property
+    def by_node(self) -> Vectors:
+        return self.vectors[self.rows]
 
 
 class Encoder(Protocol):
@@ -46,8 +58,7 @@ class Encoder(Protocol):
     ) -> Weights:
         """Everything that the encoder needs, learnt from a sample of the collection."""
 
-    def encode(self, structures: Sequence[Structure]) -> Reals:
-        """One vector of length at most 1 for each node of each graph, in order."""
+    def encode(self, structures: Sequence[Structure]) -> Embeddings: ...
 
 
 def encoder_class(name: str) -> type[Encoder]:

@@ -12,9 +12,9 @@ from torch_geometric.nn import GCNConv, global_mean_pool
 from cfgdb.control import Control
 from cfgdb.errors import Error
 from cfgdb.graph import Structure, Value
-from cfgdb.index.arrays import Reals
+from cfgdb.index.arrays import Reals, on_grid
 from cfgdb.index.device import choose_device
-from cfgdb.index.encoders import Sample, Weights, chunks
+from cfgdb.index.encoders import Embeddings, Sample, Weights, chunks
 from cfgdb.index.encoders.signals import fit_signals, read_signals
 from cfgdb.index.options import IndexOptions
 from cfgdb.index.threads import one_thread
@@ -61,10 +61,10 @@ class GcnEncoder:
         diameter = np.linalg.norm(hidden - outlier, axis=1).max()
         return weights | {"centre": centre, "diameter": np.array([diameter or 1.0])}
 
-    def encode(self, structures: Sequence[Structure]) -> Reals:
+    def encode(self, structures: Sequence[Structure]) -> Embeddings:
         scaled = (self._hidden(structures) - self._weights["centre"]) / self._weights["diameter"]
-        inside: Reals = scaled / np.maximum(np.linalg.norm(scaled, axis=1, keepdims=True), 1.0)
-        return inside
+        inside = scaled / np.maximum(np.linalg.norm(scaled, axis=1, keepdims=True), 1.0)
+        return Embeddings(on_grid(inside), np.arange(len(inside)))
 
     @torch.inference_mode()
     @one_thread(torch.get_num_threads, torch.set_num_threads)

@@ -15,18 +15,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cfgdb.graph import Structure, Value
-from cfgdb.index.arrays import Positions, Reals
+from cfgdb.index.arrays import Counts, Positions, Reals, kernel
 from cfgdb.index.encoders import Sample, Weights
 
 ANGLES = 16
 
-_UNDIRECTED, _FORWARD, _BACKWARD, _LOOP, _DIRECTED_LOOP = range(5)
+_DIRECTIONS = 5
+_UNDIRECTED, _FORWARD, _BACKWARD, _LOOP, _DIRECTED_LOOP = range(_DIRECTIONS)
 
 
 class Signals(NamedTuple):
     """A batch of graphs as one graph, with an arc each way for every edge but a self-loop."""
 
-    node_angles: Reals
+    kind_angles: Reals
+    """(kinds, ANGLES): one row for each node label, or for each node where there are features."""
+    node_kinds: Positions
     features: Reals
     """Standardised. A graph without features has the mean, which is zero."""
     arcs: Positions
@@ -34,6 +37,10 @@ class Signals(NamedTuple):
     arc_angles: Reals
     """(kinds, ANGLES): one row for each label, direction and weight that occur together."""
     arc_kinds: Positions
+
+    @property
+    def node_angles(self) -> Reals:
+        return self.kind_angles[self.node_kinds]
 
 
 def fit_signals(sample: Sample, random: np.random.Generator) -> Weights:
@@ -45,46 +52,74 @@ def fit_signals(sample: Sample, random: np.random.Generator) -> Weights:
         "feature_mean": features.mean(axis=0),
         "feature_scale": _scale(features),
         "feature_angles": random.normal(size=(width, ANGLES)) / np.sqrt(max(width, 1)),
-        "direction_angles": random.uniform(0, 2 * np.pi, (5, ANGLES)),
+        "direction_angles": random.uniform(0, 2 * np.pi, (_DIRECTIONS, ANGLES)),
         "weight_angles": random.normal(size=ANGLES) / _scale(np.append(_weights(structures), 1.0)),
     }
 
 
 def read_signals(structures: Sequence[Structure], weights: Weights) -> Signals:
     salt = weights["label_salt"].tobytes()
-    offsets = np.cumsum([0] + [s.node_count for s in structures])
+    node_angles, nodes = _hashed([s.node_labels for s in structures], b"node" + salt)
+    features = np.zeros((len(nodes), len(weights["feature_mean"])))
+    if features.size:
+        _standardise(structures, weights, features)
+        node_angles = node_angles[nodes] + features @ weights["feature_angles"]
+        nodes = np.arange(len(nodes))
 
-    features = np.zeros((offsets[-1], len(weights["feature_mean"])))
-    for structure, start in zip(structures, offsets, strict=False):
+    label_angles, labels = _hashed([s.edge_labels for s in structures], b"edge" + salt)
+    arcs, kinds, edges = _arcs(
+        np.concatenate([s.ends for s in structures]),
+        labels,
+        np.array([(s.node_count, s.edge_count, s.directed) for s in structures]),
+    )
+    arc_angles = (label_angles[:, None] + weights["direction_angles"]).reshape(-1, ANGLES)
+    if any(s.weights.count(None) < s.edge_count for s in structures):
+        excess = _weights(structures)[edges] - 1
+        if excess.any():
+            arc_angles = arc_angles[kinds] + excess[:, None] * weights["weight_angles"]
+            kinds = np.arange(len(kinds))
+    return Signals(node_angles, nodes, features, arcs, arc_angles, kinds)
+
+
+def _standardise(structures: Sequence[Structure], weights: Weights, features: Reals) -> None:
+    start = 0
+    for structure in structures:
         if structure.features.shape[1]:
             standard = (structure.features - weights["feature_mean"]) / weights["feature_scale"]
             features[start : start + structure.node_count] = standard
-    label_angles, labels = _hashed([s.node_labels for s in structures], b"node" + salt)
-    node_angles = label_angles[labels] + features @ weights["feature_angles"]
+        start += structure.node_count
 
-    edge_counts = [s.edge_count for s in structures]
-    ends = np.concatenate([s.ends for s in structures]).T + np.repeat(offsets[:-1], edge_counts)
-    directed = np.repeat([s.directed for s in structures], edge_counts)
-    loop = ends[0] == ends[1]
-    edges = np.concatenate([np.arange(len(loop)), np.flatnonzero(~loop)])
-    directions = np.concatenate(
-        [
-            np.where(
-                directed,
-                np.where(loop, _DIRECTED_LOOP, _FORWARD),
-                np.where(loop, _LOOP, _UNDIRECTED),
-            ),
-            np.where(directed[~loop], _BACKWARD, _UNDIRECTED),
-        ]
-    )
-    label_angles, labels = _hashed([s.edge_labels for s in structures], b"edge" + salt)
-    kinds, excess = labels[edges] * 5 + directions, _weights(structures)[edges] - 1
-    kind_angles = (label_angles[:, None] + weights["direction_angles"]).reshape(-1, ANGLES)
-    if excess.any():
-        kind_angles = kind_angles[kinds] + excess[:, None] * weights["weight_angles"]
-        kinds = np.arange(len(kinds))
-    arcs = np.concatenate([ends, ends[::-1, ~loop]], axis=1)
-    return Signals(node_angles, features, arcs, kind_angles, kinds)
+
+@kernel
+def _arcs(
+    ends: Counts, labels: Positions, graphs: Positions
+) -> tuple[Positions, Positions, Positions]:
+    """The edges as listed and then in reverse, with each arc's kind and the edge that it is of.
+
+    A row of `graphs` has the numbers of nodes and of edges, and whether the graph is directed.
+    """
+    count = 2 * len(ends)
+    for edge in range(len(ends)):
+        count -= ends[edge, 0] == ends[edge, 1]
+    arcs = np.empty((2, count), np.int64)
+    kinds, edges = np.empty(count, np.int64), np.empty(count, np.int64)
+    first_node, first_edge, back = 0, 0, len(ends)
+    for graph in range(len(graphs)):
+        directed = graphs[graph, 2]
+        for edge in range(first_edge, first_edge + graphs[graph, 1]):
+            source, target = first_node + ends[edge, 0], first_node + ends[edge, 1]
+            arcs[0, edge], arcs[1, edge], edges[edge] = source, target, edge
+            kind = labels[edge] * _DIRECTIONS
+            if source == target:
+                kinds[edge] = kind + (_DIRECTED_LOOP if directed else _LOOP)
+            else:
+                kinds[edge] = kind + (_FORWARD if directed else _UNDIRECTED)
+                kinds[back] = kind + (_BACKWARD if directed else _UNDIRECTED)
+                arcs[0, back], arcs[1, back], edges[back] = target, source, edge
+                back += 1
+        first_node += graphs[graph, 0]
+        first_edge += graphs[graph, 1]
+    return arcs, kinds, edges
 
 
 def _weights(structures: Sequence[Structure]) -> Reals:

@@ -1,21 +1,19 @@
 """The default encoder: message passing with fixed random weights, which needs no training."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch_geometric.nn import MessagePassing
 
 from cfgdb.control import Control
 from cfgdb.graph import Structure
-from cfgdb.index.arrays import Reals
-from cfgdb.index.encoders import Sample, Weights, chunks
+from cfgdb.index.arrays import Positions, Reals, kernel, on_grid
+from cfgdb.index.encoders import Embeddings, Sample, Weights, chunks
 from cfgdb.index.encoders.signals import ANGLES, fit_signals, read_signals
 from cfgdb.index.options import IndexOptions
-from cfgdb.index.threads import one_thread
 
 _DEPTH = 2
+_STATE = 2 * ANGLES
 
 _HUB_DEGREE = 4
 """Past this degree messages are damped by its root, so a hub with one more neighbour stays near."""
@@ -38,8 +36,7 @@ class StructuralEncoder:
 
     def __init__(self, weights: Weights) -> None:
         self._weights = weights
-        self._mixers = torch.tensor(weights["mixers"])
-        self._neighbours = _RotatedSum()
+        self._mixers = weights["mixers"].copy()  # A read-only array would need its own kernel.
 
     @classmethod
     def fit(
@@ -63,47 +60,113 @@ class StructuralEncoder:
             weights |= {name: weights[name] * _SOFTENING for name in _SOFTENED}
         return weights
 
-    @one_thread(torch.get_num_threads, torch.set_num_threads)
     def _typical_gap(self, structures: Sequence[Structure]) -> float:
         """The median squared distance from a node to the nearest in any other graph."""
-        nodes = torch.from_numpy(np.concatenate([self.encode(each) for each in chunks(structures)]))
-        owners = torch.arange(len(structures)).repeat_interleave(
-            torch.tensor([structure.node_count for structure in structures])
-        )
+        nodes = np.concatenate([self.encode(chunk).by_node for chunk in chunks(structures)])
+        owners = np.repeat(np.arange(len(structures)), [each.node_count for each in structures])
         probes = slice(None, None, max(len(nodes) // _PROBES, 1))
-        distances = torch.cdist(nodes[probes], nodes).square()
-        distances[owners[probes, None] == owners] = torch.inf
-        return float(distances.amin(dim=1).median())
+        squares = np.square(nodes).sum(axis=1)
+        distances = squares[probes, None] + squares - 2 * nodes[probes] @ nodes.T
+        distances[owners[probes, None] == owners] = np.inf
+        return float(np.quantile(distances.min(axis=1), 0.5, method="lower"))
 
-    @torch.inference_mode()
-    @one_thread(torch.get_num_threads, torch.set_num_threads)
-    def encode(self, structures: Sequence[Structure]) -> Reals:
+    def encode(self, structures: Sequence[Structure]) -> Embeddings:
+        """Neighbourhoods repeat, so nodes are kept in groups, and each group has one state."""
         signals = read_signals(structures, self._weights)
-        degrees = np.bincount(signals.arcs[1], minlength=len(signals.node_angles))
-        damping = torch.from_numpy(np.sqrt(_HUB_DEGREE / np.maximum(degrees, _HUB_DEGREE))[:, None])
-        rotations = torch.from_numpy(np.exp(1j * signals.arc_angles)[signals.arc_kinds])
-        arcs = torch.from_numpy(signals.arcs)
-
-        states = [_on_circle(torch.from_numpy(signals.node_angles))]
+        arcs, kinds, groups = signals.arcs, signals.arc_kinds, signals.node_kinds
+        states, rotations = _on_circle(signals.kind_angles), _on_circle(signals.arc_angles)
         for mixer in self._mixers:
-            heard = self._neighbours(states[-1], arcs, rotations) * damping
-            states.append(_on_circle(torch.cat([states[-1], heard], dim=1) @ mixer))
-        embeddings: Reals = torch.cat(states, dim=1).numpy() / np.sqrt(ANGLES * len(states))
-        return embeddings
+            messages = groups[arcs[0]] * len(rotations) + kinds
+            order = messages.argsort()
+            finer, members = _split(groups, len(states), arcs[1], messages, order)
+            states = _deepen(states, groups, members, arcs, kinds, order, rotations, mixer)
+            groups = finer
+        return Embeddings(on_grid(states / (ANGLES * (_DEPTH + 1)) ** 0.5), groups)
 
 
-class _RotatedSum(MessagePassing):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__(aggr="sum")
-
-    def forward(self, state: Tensor, arcs: Tensor, rotations: Tensor) -> Tensor:
-        heard: Tensor = self.propagate(arcs, state=state, rotations=rotations)
-        return heard
-
-    def message(self, state_j: Tensor, rotations: Tensor) -> Tensor:
-        points = torch.view_as_complex(state_j.view(-1, ANGLES, 2))
-        return torch.view_as_real(points * rotations).flatten(1)
+def _on_circle(angles: Reals) -> Reals:
+    """The cosine and the sine of each angle, side by side."""
+    points: Reals = np.exp(1j * angles).view(np.float64)
+    return points
 
 
-def _on_circle(angles: Tensor) -> Tensor:
-    return torch.stack([angles.cos(), angles.sin()], dim=2).flatten(1)
+@kernel
+def _split(
+    groups: Positions, count: int, receivers: Positions, messages: Positions, order: Positions
+) -> tuple[Positions, Positions]:
+    """Split `count` groups by the messages that nodes receive: new groups, and a member of each.
+
+    Equal messages are adjacent in `order`. The nodes of a group that receive one move on together,
+    so two nodes end in one group exactly when they began in one and received the same multiset.
+    """
+    most = count + len(order)
+    split_by, successors = np.empty(most, np.int64), np.empty(most, np.int64)
+    numbers = np.empty(most, np.int64)
+    for group in range(most):
+        split_by[group] = numbers[group] = -1
+    finer, members = np.empty(len(groups), np.int64), np.empty(len(groups), np.int64)
+    for node in range(len(groups)):
+        finer[node] = groups[node]
+    for arc in order:
+        group = finer[receivers[arc]]
+        if split_by[group] != messages[arc]:
+            split_by[group], successors[group] = messages[arc], count
+            count += 1
+        finer[receivers[arc]] = successors[group]
+    count = 0
+    for node in range(len(groups)):
+        if numbers[finer[node]] < 0:
+            numbers[finer[node]], members[count] = count, node
+            count += 1
+        finer[node] = numbers[finer[node]]
+    return finer, members[:count]
+
+
+@kernel
+def _deepen(
+    states: Reals,
+    groups: Positions,
+    members: Positions,
+    arcs: Positions,
+    kinds: Positions,
+    order: Positions,
+    rotations: Reals,
+    mixer: Reals,
+) -> Reals:
+    """For each of the nodes `members`, its group's row of `states` followed by its next state."""
+    width = states.shape[1]
+    last = width - _STATE
+    deeper = np.empty((len(members), width + _STATE), np.float64)
+    heard = deeper[:, width:]  # The sum of the messages, until the next state takes its place.
+    rows, degrees = np.empty(len(groups), np.int64), np.empty(len(members), np.int64)
+    for node in range(len(groups)):
+        rows[node] = -1
+    for row in range(len(members)):
+        rows[members[row]], degrees[row] = row, 0
+        for axis in range(width):
+            deeper[row, axis] = states[groups[members[row]], axis]
+        for axis in range(_STATE):
+            heard[row, axis] = 0
+
+    for arc in order:
+        row = rows[arcs[1, arc]]
+        if row >= 0:
+            degrees[row] += 1
+            state, turn = states[groups[arcs[0, arc]], last:], rotations[kinds[arc]]
+            for x in range(0, _STATE, 2):
+                heard[row, x] += state[x] * turn[x] - state[x + 1] * turn[x + 1]
+                heard[row, x + 1] += state[x] * turn[x + 1] + state[x + 1] * turn[x]
+
+    angles = np.empty(ANGLES, np.float64)
+    for row in range(len(members)):
+        damping = math.sqrt(_HUB_DEGREE / degrees[row]) if degrees[row] > _HUB_DEGREE else 1.0
+        for angle in range(ANGLES):
+            angles[angle] = 0
+        for axis in range(2 * _STATE):
+            value = deeper[row, last + axis] * (1.0 if axis < _STATE else damping)
+            for angle in range(mixer.shape[1]):
+                angles[angle] += value * mixer[axis, angle]
+        for angle in range(ANGLES):
+            deeper[row, width + 2 * angle] = math.cos(angles[angle])
+            deeper[row, width + 2 * angle + 1] = math.sin(angles[angle])
+    return deeper
