@@ -24,9 +24,9 @@ _LOG_POSITION = re.compile(r"around position \d+")
 _LOG_LOCK = threading.Lock()  # RDKit has one log for the whole process.
 
 _NOT_PLAIN_CARBON = Chem.MolFromSmarts("[!#6,!+0]")
-_UNUSUAL_BOND = Chem.MolFromSmarts("*!-&!=&!#&!:*")
 _BOND_ORDERS = {1.0: "single", 1.5: "aromatic", 2.0: "double", 3.0: "triple"}
 _MAX_MATRIX_ATOMS = 200
+_ABOVE_DIAGONAL = ~np.tri(_MAX_MATRIX_ATOMS, dtype=np.bool_)
 _MAX_CIP_STEPS = 1_250_000  # Ranking substituents is exponential in highly symmetric cages.
 
 
@@ -174,14 +174,17 @@ def _atom_label(element: str, charge: int) -> str:
 
 def _bonds(molecule: Chem.Mol) -> tuple[NDArray[np.int32], tuple[Value, ...]]:
     """Ends and labels. The lower index comes first, so a dative bond loses its direction."""
-    if molecule.GetNumAtoms() <= _MAX_MATRIX_ATOMS and not molecule.HasSubstructMatch(
-        _UNUSUAL_BOND
-    ):
-        # One call for the whole matrix is three times as fast as wrapping each bond.
+    if (size := molecule.GetNumAtoms()) <= _MAX_MATRIX_ATOMS:
+        # One call for the whole matrix is several times as fast as wrapping each bond.
         orders = Chem.GetAdjacencyMatrix(molecule, useBO=True)
-        ends = np.argwhere(orders).astype(np.int32)
-        ends = ends[ends[:, 0] < ends[:, 1]]
-        return ends, tuple(map(_BOND_ORDERS.__getitem__, orders[ends[:, 0], ends[:, 1]].tolist()))
+        # Any other kind of bond has another order, or the order 0 for one of its atoms.
+        bonded = orders != 0
+        cells = (bonded & bonded.T & _ABOVE_DIAGONAL[:size, :size]).ravel().nonzero()[0]
+        labels = tuple(map(_BOND_ORDERS.get, orders.take(cells).tolist()))
+        if len(labels) == molecule.GetNumBonds() and None not in labels:
+            ends = np.empty((len(cells), 2), np.int32)
+            ends[:, 0], ends[:, 1] = np.divmod(cells, size)
+            return ends, labels
     bonds = sorted(
         (sorted((bond.GetBeginAtomIdx(), bond.GetEndAtomIdx())), _bond_label(bond.GetBondType()))
         for bond in molecule.GetBonds()

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cfgdb.errors import Error, suggest
+from cfgdb.formats.plain import EDGE_KEYS, NODE_KEYS, plain_structure
 from cfgdb.formats.values import (
     about,
     show,
@@ -23,8 +24,6 @@ from cfgdb.settings import Settings
 __all__ = ["to_graph", "to_value"]
 
 _GRAPH_KEYS = frozenset({"id", "label", "properties", "smiles", "directed", "nodes", "edges"})
-_NODE_KEYS = frozenset({"id", "label", "features", "properties"})
-_EDGE_KEYS = frozenset({"source", "target", "label", "weight", "properties"})
 _NO_FEATURES = np.empty(0)
 
 
@@ -83,6 +82,9 @@ def _structure(
         raise ValueError("it needs 'smiles', or at least one node in 'nodes'")
     settings.enforce("max_nodes", len(nodes), "nodes")
     settings.enforce("max_edges", len(edges), "edges")
+    plain = plain_structure(nodes, edges, directed)
+    if plain is not None and plain.features.shape[1] <= settings.max_features:
+        return plain
     by_id = _nodes(nodes, settings)
     links = _edges(edges, {node_id: place for place, node_id in enumerate(by_id)}, directed)
     return Structure(
@@ -105,7 +107,7 @@ def _nodes(sources: Sequence[object], settings: Settings) -> dict[NodeId, _Node]
         try:
             if isinstance(source, Mapping):
                 node_id = _required_id(source, "id")
-            node = _node(_fields(source, _NODE_KEYS))
+            node = _node(_fields(source, NODE_KEYS))
             if node_id in nodes:
                 raise ValueError("an earlier node has the same id")
             width = len(node.features)
@@ -138,7 +140,7 @@ def _edges(sources: Sequence[object], places: dict[NodeId, int], directed: bool)
     for place, source in enumerate(sources):
         ids = None
         try:
-            fields = _fields(source, _EDGE_KEYS)
+            fields = _fields(source, EDGE_KEYS)
             ids = _required_id(fields, "source"), _required_id(fields, "target")
             for node_id in ids:
                 if node_id not in places:

@@ -68,8 +68,11 @@ def to_properties(source: object) -> Properties:
         name = about("a property's name", to_value, key)
         if not (isinstance(name, str) and name):
             raise ValueError(f"a property's name must be non-empty text, not {show(name)}")
-        if (value := about(f"property {show(name)}", to_value, given)) is not None:
-            properties[name] = value
+        try:
+            if (value := to_value(given)) is not None:
+                properties[name] = value
+        except ValueError as cause:
+            raise ValueError(f"property {show(name)}: {cause}") from None
     return properties
 
 

@@ -21,7 +21,10 @@ def test_atoms_are_labelled_by_element_and_charge():
 
 @pytest.mark.parametrize(
     "smiles",
-    ["C", "N#CC1=CC=CC=C1C=O", "[H]OC", "[Pt]<-NC", "C$C", "C~C", "CC |$a;b$|", "NCC(=O)" * 400],
+    [
+        *["C", "N#CC1=CC=CC=C1C=O", "[H]OC", "CC |$a;b$|", "NCC(=O)" * 400],
+        *["[Pt]<-NC", "CN->[Pt]", "CN(C)(C)[Fe]", "C$C", "C~C", "CCO |H:1.0|", "CCC |Z:0|"],
+    ],
     ids=lambda smiles: smiles[:20],
 )
 def test_atoms_and_bonds_are_rdkits(smiles):

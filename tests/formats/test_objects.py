@@ -1,5 +1,7 @@
 import subprocess
 import sys
+from random import Random
+from types import MappingProxyType
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from cfgdb import Error
 from cfgdb.formats.objects import to_graph, to_value
 from cfgdb.graph import MoleculeOptions
 from cfgdb.settings import Settings
+from tests.graphs import KINDS, random_graph
 
 TWO = [{"id": "a"}, {"id": "b"}]
 AB, BA = {"source": "a", "target": "b"}, {"source": "b", "target": "a"}
@@ -34,6 +37,26 @@ def test_a_full_graph_comes_back_as_given():
         ],
     }
     assert build(source).to_object() == source
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_checking_by_column_agrees_with_checking_by_item(kind):
+    random = Random(0)
+    odd = [None, True, 1, 1.0, 2**63, "1", "\ud800", np.nan, 1e200, np.int8(1), [], [1, 2], {}]
+    keys = ["id", "label", "features", "properties", "source", "target", "weight", "colour"]
+
+    def outcome(graph):
+        try:
+            return repr(build(graph).to_object())
+        except Error as error:
+            return error.message
+
+    for _ in range(200):
+        graph = random_graph(random, most_nodes=4, **KINDS[kind])
+        if random.random() < 0.9:
+            random.choice(graph["nodes"] + graph["edges"])[random.choice(keys)] = random.choice(odd)
+        not_plain = graph | {"nodes": [MappingProxyType(node) for node in graph["nodes"]]}
+        assert outcome(graph) == outcome(not_plain)
 
 
 def test_ids_and_absent_values():
