@@ -21,10 +21,13 @@ Code = Literal[
     "not_found",
     "already_exists",
     "unauthorized",
+    "forbidden",
     "cancelled",
+    "deadline_exceeded",
     # The database is.
     "closed",
     "locked",
+    "overloaded",
     "incompatible_store",
     "storage_error",
     "unreachable",
@@ -48,6 +51,13 @@ class Error(Exception):
         if self.line is None:
             return self.message
         return f"line {self.line}, column {self.column}: {self.message}"
+
+
+def as_error(fault: Exception) -> Error:
+    """Any other exception is a bug, and is reported alike embedded and by a server."""
+    if isinstance(fault, Error):
+        return fault
+    return Error("internal", f"cfgdb failed unexpectedly: {fault!r}")
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -143,7 +143,7 @@ def test_every_node_has_a_position():
 @pytest.mark.parametrize(
     ("marked", "message"),
     [
-        ("^", "Expected COUNTERFACTUAL, CREATE,"),
+        ("^", "Expected CANCEL, COUNTERFACTUAL,"),
         ("^SELCT a FROM c", "Did you mean SELECT?"),
         ("SELECT a ^FORM c", "Expected an operator, AS, FROM or ',', but found 'FORM'. Did you"),
         ("SELECT a, FROM ^c", "'FROM' was read as a name"),

@@ -7,8 +7,10 @@ import httpx
 import pytest
 
 import cfgdb
+from cfgdb.engine.jobs import Jobs
 from cfgdb.formats.options import ReadOptions
 from cfgdb.server.guard import Guard
+from cfgdb.server.monitor import Monitor
 from cfgdb.server.uploads import base_name
 from cfgdb.settings import Settings, variable
 from tests.conftest import serving
@@ -130,7 +132,10 @@ def test_an_unexpected_exception_has_the_same_shape():
         raise ZeroDivisionError
 
     async def ask():
-        transport = httpx.ASGITransport(Guard(faulty, Settings()))
+        settings = Settings()
+        transport = httpx.ASGITransport(
+            Guard(faulty, settings, Monitor(Jobs(settings), settings), {})
+        )
         async with httpx.AsyncClient(transport=transport) as client:
             return await client.get("http://localhost/")
 
@@ -189,8 +194,9 @@ def test_the_schemas_describe_the_bodies(http):
         [content] = paths[path]["post"]["requestBody"]["content"].values()
         return set(content["schema"]["properties"])
 
-    assert fields("/v1/query") == {"query", "params", "collection"}
-    assert fields("/v1/collections/{collection}/files") == {"file", *ReadOptions.model_fields}
+    assert fields("/v1/query") == {"query", "params", "collection", "timeout", "background"}
+    uploaded = {"file", "background", *ReadOptions.model_fields}
+    assert fields("/v1/collections/{collection}/files") == uploaded
     for path, methods in paths.items():
         for method, operation in methods.items():
             assert "422" not in operation["responses"]

@@ -4,6 +4,7 @@ Text is cut up in `lexer`, matched against `grammar.lark` in `parser`, and turne
 `syntax` in `builder`. `diagnosis` explains a failed match, and `printer` goes the other way.
 """
 
+from cfgdb.cfql.kinds import only_reads
 from cfgdb.cfql.lexer import is_complete, split
 from cfgdb.cfql.parser import parse
 from cfgdb.cfql.printer import quote_name, quote_text, unparse
@@ -12,6 +13,7 @@ from cfgdb.cfql.traversal import children, walk
 __all__ = [
     "children",
     "is_complete",
+    "only_reads",
     "parse",
     "quote_name",
     "quote_text",

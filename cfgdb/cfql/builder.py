@@ -214,6 +214,8 @@ _RULES: dict[str, Callable[..., Any]] = {
     "show_collections": syntax.ShowCollections,
     "show_index": syntax.ShowIndex,
     "show_concepts": syntax.ShowConcepts,
+    "show_jobs": syntax.ShowJobs,
+    "cancel_job": syntax.CancelJob,
     # Clauses
     "stored_graph": syntax.StoredGraph,
     "smiles_graph": syntax.SmilesGraph,

@@ -345,6 +345,16 @@ class ShowConcepts(Node):
     collection: Name
 
 
+@dataclass(frozen=True)
+class ShowJobs(Node):
+    pass
+
+
+@dataclass(frozen=True)
+class CancelJob(Node):
+    id: Constant
+
+
 Command = (
     Search
     | Pairs
@@ -362,6 +372,8 @@ Command = (
     | ShowCollections
     | ShowIndex
     | ShowConcepts
+    | ShowJobs
+    | CancelJob
 )
 
 

@@ -9,6 +9,7 @@ from typing import Any, Protocol, Self
 
 from cfgdb.clients.paths import is_path, path_text, readable
 from cfgdb.clients.result import ExportReport, Result
+from cfgdb.control import Control
 from cfgdb.errors import Error
 from cfgdb.formats.options import ReadOptions
 from cfgdb.results import Answer, LoadReport, Progress
@@ -24,10 +25,10 @@ from cfgdb.server.protocol import (
 class Backend(Protocol):
     """Carries requests, already checked, to a database."""
 
-    def execute(self, query: Query, progress: Progress | None) -> Answer: ...
+    def execute(self, query: Query, control: Control) -> Answer: ...
 
     def load(
-        self, path: Path, collection: str | None, options: ReadOptions, progress: Progress | None
+        self, path: Path, collection: str | None, options: ReadOptions, control: Control
     ) -> LoadReport: ...
 
     def close(self) -> None: ...
@@ -72,13 +73,16 @@ class Client:
         *,
         collection: str | None = None,
         progress: Progress | None = None,
+        timeout: float | None = None,
     ) -> Result:
         """Run one CFQL statement.
 
         `params` gives each `$name` its value, and `collection` serves a statement without `IN`.
-        `progress(stage, done, total)` hears of long work that runs in this process.
+        `progress(stage, done, total)` hears of long work. After `timeout` seconds the statement
+        is stopped with `deadline_exceeded`.
         """
-        answer = self._open().execute(checked_query(text, params, collection), progress)
+        query = checked_query(text, params, collection, timeout)
+        answer = self._open().execute(query, Control(progress))
         return Result(answer.columns, answer.rows, answer.stats)
 
     def load(
@@ -103,7 +107,7 @@ class Client:
         options = checked_options(read_options)
 
         def load_file(path: Path) -> LoadReport:
-            return backend.load(path, name, options, progress)
+            return backend.load(path, name, options, Control(progress))
 
         if is_path(source):
             return load_file(readable(source))

@@ -1,17 +1,22 @@
 """The backend that runs the engine in this process."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from threading import RLock
+from typing import TypeVar
 
+from cfgdb.cfql import parse
+from cfgdb.clients.interrupts import interruptibly
+from cfgdb.control import Control
 from cfgdb.engine.database import Database
-from cfgdb.errors import Error
+from cfgdb.engine.jobs import Job
+from cfgdb.errors import Error, as_error
 from cfgdb.formats.options import ReadOptions
-from cfgdb.results import Answer, LoadReport, Progress
-from cfgdb.server.protocol import Query, unexpected
+from cfgdb.results import Answer, LoadReport
+from cfgdb.server.protocol import Query
 from cfgdb.settings import Settings
 
 
@@ -21,6 +26,7 @@ class _Shared:
     clients: int = 0
 
 
+_Result = TypeVar("_Result")
 _Identity = tuple[int, int, int]
 
 _opened: dict[_Identity | None, _Shared] = {}
@@ -35,25 +41,41 @@ class Embedded:
             shared = _opened.get(_identify(folder))
             self._shared = shared or _Shared(Database(folder, Settings.from_environment()))
             self._shared.clients += 1
+            self._database = self._shared.database
             self._identity = _identify(folder)
             _opened[self._identity] = self._shared
 
-    def execute(self, query: Query, progress: Progress | None) -> Answer:
-        with _as_errors():
-            return self._shared.database.execute(*query, progress)
+    def execute(self, query: Query, control: Control) -> Answer:
+        def work(job: Job) -> Answer:
+            statement = parse(query.query, self._database.settings)
+            return self._database.execute(job, statement, query.params, query.collection)
+
+        return self._run(query.query, work, control, query.timeout)
 
     def load(
-        self, path: Path, collection: str | None, options: ReadOptions, progress: Progress | None
+        self, path: Path, collection: str | None, options: ReadOptions, control: Control
     ) -> LoadReport:
-        with _as_errors():
-            return self._shared.database.load(path, collection, options, progress)
+        def work(job: Job) -> LoadReport:
+            return self._database.load(job, path, collection, options)
+
+        return self._run(f"load {path.name}", work, control)
 
     def close(self) -> None:
         with _lock:
             self._shared.clients -= 1
             if not self._shared.clients:
                 del _opened[self._identity]
-                self._shared.database.close()
+                self._database.close()
+
+    def _run(
+        self,
+        statement: str,
+        work: Callable[[Job], _Result],
+        control: Control,
+        timeout: float | None = None,
+    ) -> _Result:
+        with _as_errors(), self._database.jobs.start(statement, control, timeout) as job:
+            return interruptibly(lambda: work(job), control)
 
 
 def _identify(folder: Path) -> _Identity | None:
@@ -73,4 +95,4 @@ def _as_errors() -> Iterator[None]:
     except Error:
         raise
     except Exception as fault:
-        raise unexpected(fault) from fault
+        raise as_error(fault) from fault

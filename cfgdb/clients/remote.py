@@ -12,6 +12,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import httpx
 
 from cfgdb.clients.paths import unreadable
+from cfgdb.control import Control
 from cfgdb.errors import Error
 from cfgdb.formats.bundles import open_bundle
 from cfgdb.formats.options import ReadOptions
@@ -37,18 +38,18 @@ class Remote:
             trust_env=base.host not in ("localhost", "127.0.0.1", "::1"),
         )
 
-    def execute(self, query: Query, progress: Progress | None) -> Answer:
+    def execute(self, query: Query, control: Control) -> Answer:
         body = self._post("/v1/query", "rows", json=query._asdict())
         return Answer(body["columns"], body["rows"], body["stats"])
 
     def load(
-        self, path: Path, collection: str | None, options: ReadOptions, progress: Progress | None
+        self, path: Path, collection: str | None, options: ReadOptions, control: Control
     ) -> LoadReport:
         fields = options.model_dump(mode="json", exclude_defaults=True)
         if collection is not None:
             fields["collection"] = collection
         try:
-            with _as_file(path) as file, _Upload(file, progress) as upload:
+            with _as_file(path) as file, _Upload(file, control.report) as upload:
                 body = self._post(
                     "/v1/files", "loaded", data=fields, files={"file": (file.name, upload)}
                 )

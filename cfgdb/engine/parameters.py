@@ -9,6 +9,7 @@ from cfgdb.cfql import syntax, unparse
 from cfgdb.errors import suggest
 from cfgdb.formats.values import to_value
 from cfgdb.graph import Value
+from cfgdb.settings import Settings
 
 _Options = TypeVar("_Options")
 
@@ -70,6 +71,12 @@ class Parameters:
             name = str(problem["loc"][0])
             message = f"{name} cannot be {_spelt(values[name])}. {problem['msg']}."
             raise by_name[name].error("invalid_option", message) from None
+
+
+def check_batches(given: Mapping[str, Any], settings: Settings) -> None:
+    for name, value in given.items():
+        if isinstance(value, list | tuple):
+            settings.enforce("max_batch", len(value), f"items in ${name[:100]}")
 
 
 def checked(given: object, source: syntax.Constant) -> Value:

@@ -1,39 +1,42 @@
-"""The HTTP routes.
+"""The HTTP routes. They check a request and start its job; the event loop only moves bytes."""
 
-Routes take the raw request, so that parsing and encoding JSON happen on a worker thread along with
-the statement itself, and the event loop only moves bytes.
-"""
-
+from asyncio import to_thread
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import Any
+from contextlib import ExitStack, asynccontextmanager
+from typing import Any, NamedTuple
 
 from fastapi import APIRouter, FastAPI, Request, Response, Security
 from fastapi.security import HTTPBearer
-from pydantic import ValidationError
-from pydantic_core import to_json
-from starlette.concurrency import run_in_threadpool
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 
 from cfgdb import __version__
+from cfgdb.cfql import only_reads, syntax
 from cfgdb.engine.database import Database
+from cfgdb.engine.jobs import Job
 from cfgdb.errors import Error
-from cfgdb.formats.options import ReadOptions
 from cfgdb.server import schemas, uploads
-from cfgdb.server.guard import Guard, http_failure
-from cfgdb.server.protocol import (
-    answer_body,
-    checked_options,
-    checked_query,
-    first_problem,
-    report_body,
-)
+from cfgdb.server.access import require_admin
+from cfgdb.server.guard import Guard
+from cfgdb.server.monitor import Monitor
+from cfgdb.server.protocol import JSON, answer_body, checked_options, report_body
+from cfgdb.server.queries import decode
+from cfgdb.server.replies import http_failure
+from cfgdb.server.workers import Workers, job_body
 from cfgdb.settings import Settings
 
-v1 = APIRouter(
-    prefix="/v1", responses={"default": {"model": schemas.Failure, "description": "A failure"}}
-)
+_SMALL_BODY_BYTES = 8192
+"""Decoding this much is quicker than handing it to a thread."""
+
+guarded = APIRouter(responses=schemas.FAILURES)
+
+
+class Service(NamedTuple):
+    database: Database
+    settings: Settings
+    monitor: Monitor
+    workers: Workers
 
 
 def create_app(database: Database, settings: Settings) -> FastAPI:
@@ -42,7 +45,7 @@ def create_app(database: Database, settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
-        await run_in_threadpool(database.close)
+        await to_thread(database.close)
 
     app = FastAPI(
         title="cfgdb",
@@ -52,12 +55,13 @@ def create_app(database: Database, settings: Settings) -> FastAPI:
         redoc_url=None,
         exception_handlers={HTTPException: http_failure},
     )
-    app.state.database = database
-    app.state.settings = settings
-    app.add_middleware(Guard, settings=settings)
+    monitor = Monitor(database.jobs, settings)
+    workers = Workers(database.jobs, monitor, settings)
+    app.state.service = Service(database, settings, monitor, workers)
+    app.add_middleware(Guard, settings, monitor, {("POST", "/v1/query"): query})
     # The guard checks the key; this only tells /docs to ask for it.
-    documented_key = [Security(HTTPBearer(auto_error=False))] if settings.api_key else []
-    app.include_router(v1, dependencies=documented_key)
+    documented_key = [Security(HTTPBearer(auto_error=False))] if settings.has_key else []
+    app.include_router(guarded, dependencies=documented_key)
     app.get("/health")(health)
     return app
 
@@ -67,17 +71,45 @@ async def health() -> schemas.Health:
     return schemas.Health(status="ok", version=__version__)
 
 
-@v1.post("/query", response_model=schemas.QueryAnswer, openapi_extra=schemas.query_body())
+@guarded.get("/metrics", response_class=Response, responses=schemas.raw("text/plain"))
+async def metrics(request: Request) -> Response:
+    """Counters and timings, for Prometheus."""
+    text = generate_latest(_service(request).monitor.registry)
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+@guarded.post(
+    "/v1/query",
+    response_model=schemas.QueryAnswer,
+    responses=schemas.AS_JOB,
+    openapi_extra=schemas.query_body(),
+)
 async def query(request: Request) -> Response:
     """Run one CFQL statement."""
     # Any web page may post a form to localhost, but not this type, so it is never guessed.
-    _require_type(request, "application/json", "curl --json, or -H with that header")
-    return await run_in_threadpool(_execute, request.app.state.database, await request.body())
+    _require_type(request, JSON, "curl --json, or -H with that header")
+    database, settings, _, workers = _service(request)
+    body = await request.body()
+    if len(body) <= _SMALL_BODY_BYTES:
+        asked, statement, background = decode(body, settings)
+    else:
+        workers.require_room()
+        asked, statement, background = await to_thread(decode, body, settings)
+    if not only_reads(statement):
+        require_admin(request.scope, "change anything, fit a model or cancel a job")
+    if not isinstance(statement, syntax.ShowJobs | syntax.CancelJob):
+        workers.require_room()
+
+    def work(job: Job) -> dict[str, Any]:
+        return answer_body(database.execute(job, statement, asked.params, asked.collection))
+
+    return workers.start(asked.query, type(statement).__name__, work, asked.timeout, background)
 
 
-@v1.post(
-    "/collections/{collection:path}/files",
+@guarded.post(
+    "/v1/collections/{collection:path}/files",
     response_model=schemas.LoadAnswer,
+    responses=schemas.AS_JOB,
     openapi_extra=schemas.upload_body(),
 )
 async def load_into_collection(request: Request, collection: str) -> Response:
@@ -85,9 +117,10 @@ async def load_into_collection(request: Request, collection: str) -> Response:
     return await _receive_file(request, collection)
 
 
-@v1.post(
-    "/files",
+@guarded.post(
+    "/v1/files",
     response_model=schemas.LoadAnswer,
+    responses=schemas.AS_JOB,
     openapi_extra=schemas.upload_body(collection={"type": "string"}),
 )
 async def load(request: Request) -> Response:
@@ -95,43 +128,49 @@ async def load(request: Request) -> Response:
     return await _receive_file(request, None)
 
 
+@guarded.get("/v1/jobs/{id}", response_model=schemas.Job)
+async def job(request: Request, id: str) -> Response:
+    """A job's progress, and once it has ended, its answer or its error."""
+    return Response(job_body(_service(request).database.jobs.find(id)), media_type=JSON)
+
+
 async def _receive_file(request: Request, collection: str | None) -> Response:
+    require_admin(request.scope, "load a file")
     _require_type(request, "multipart/form-data", "curl -F file=@graphs.csv")
-    # A side table arrives as a field, which Starlette would cut off at a megabyte.
-    limit = request.app.state.settings.max_body_bytes
-    async with request.form(max_files=1, max_part_size=limit) as form:
-        upload = form.get("file")
-        if not isinstance(upload, UploadFile):
-            raise Error("invalid_request", "Send the file in a form field called 'file'.")
-        fields = dict(request.query_params)
-        fields |= {name: value for name, value in form.items() if isinstance(value, str)}
-        if collection is None:
-            collection = fields.pop("collection", None)
-        database = request.app.state.database
-        return await run_in_threadpool(_load, database, upload, collection, checked_options(fields))
+    database, settings, _, workers = _service(request)
+    workers.require_room()
+    with ExitStack() as held:
+        # A side table arrives as a field, which Starlette would cut off at a megabyte.
+        async with request.form(max_files=1, max_part_size=settings.max_body_bytes) as form:
+            upload = form.get("file")
+            if not isinstance(upload, UploadFile):
+                raise Error("invalid_request", "Send the file in a form field called 'file'.")
+            fields = dict(request.query_params)
+            fields |= {name: value for name, value in form.items() if isinstance(value, str)}
+            if collection is None:
+                collection = fields.pop("collection", None)
+            background = uploads.in_background(fields.pop("background", "false"))
+            options = checked_options(fields)
+            path = await to_thread(held.enter_context, uploads.saved(upload))
+        workers.require_room()
+        saved = held.pop_all()
 
+    def work(job: Job) -> dict[str, Any]:
+        with saved:
+            return report_body(database.load(job, path, collection, options))
 
-def _execute(database: Database, body: bytes) -> Response:
     try:
-        asked = schemas.QueryRequest.model_validate_json(body)
-    except ValidationError as invalid:
-        raise Error("invalid_request", first_problem(invalid)) from None
-    answer = database.execute(*checked_query(asked.query, asked.params, asked.collection))
-    return _json(answer_body(answer))
+        return workers.start(f"load {path.name}", "Load", work, background=background)
+    except Error:
+        saved.close()
+        raise
 
 
-def _load(
-    database: Database, upload: UploadFile, collection: str | None, options: ReadOptions
-) -> Response:
-    with uploads.saved(upload) as path:
-        report = database.load(path, collection, options)
-    return _json(report_body(report))
+def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
 
 
 def _require_type(request: Request, media_type: str, example: str) -> None:
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != media_type:
         raise HTTPException(415, f"Send 'Content-Type: {media_type}' ({example}).")
-
-
-def _json(body: dict[str, Any]) -> Response:
-    return Response(to_json(body, inf_nan_mode="null"), media_type="application/json")

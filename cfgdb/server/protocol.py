@@ -14,6 +14,10 @@ from cfgdb.formats.options import ReadOptions
 from cfgdb.results import Answer, LoadReport
 from cfgdb.server.values import plain
 
+JSON = "application/json"
+JSON_LINES = "application/x-ndjson"
+"""A client that accepts this is sent a long job's progress, line by line, before its answer."""
+
 
 class Query(NamedTuple):
     """The body of `POST /v1/query`."""
@@ -21,9 +25,10 @@ class Query(NamedTuple):
     query: str
     params: dict[str, Any]
     collection: str | None
+    timeout: float | None
 
 
-def checked_query(text: object, params: object, collection: object) -> Query:
+def checked_query(text: object, params: object, collection: object, timeout: object) -> Query:
     if params is None:
         params = {}
     if not isinstance(params, Mapping):
@@ -32,7 +37,16 @@ def checked_query(text: object, params: object, collection: object) -> Query:
             f"params maps names to values, as in {{'g': graph}}; it is a {type(params).__name__}.",
         )
     values = plain(params, "params", member="$")
-    return Query(checked_text(text, "The statement"), values, checked_collection(collection))
+    statement = checked_text(text, "The statement")
+    return Query(statement, values, checked_collection(collection), _checked_timeout(timeout))
+
+
+def _checked_timeout(timeout: object) -> float | None:
+    if timeout is None:
+        return None
+    if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not 0 < timeout < 1e9:
+        raise Error("invalid_request", "timeout is a number of seconds above 0 and below 1e9.")
+    return float(timeout)
 
 
 def checked_collection(name: object) -> str | None:
@@ -78,7 +92,3 @@ def report_body(report: LoadReport) -> dict[str, Any]:
 def error_body(error: Error) -> dict[str, Any]:
     fields = ("code", "message", "line", "column")
     return {"error": {name: getattr(error, name) for name in fields}}
-
-
-def unexpected(fault: Exception) -> Error:
-    return Error("internal", f"cfgdb failed unexpectedly: {fault!r}")

@@ -1,7 +1,10 @@
 """Runs the application under uvicorn."""
 
+import logging
 import socket
 import sys
+from asyncio import to_thread
+from collections.abc import Callable
 from contextlib import closing
 from ipaddress import ip_address
 from pathlib import Path
@@ -9,45 +12,81 @@ from pathlib import Path
 import uvicorn
 
 from cfgdb.errors import Error
-from cfgdb.settings import Settings
+from cfgdb.settings import Settings, variable
 
 KEEP_ALIVE_SECONDS = 75
 """Longer than clients keep an idle connection, or one could send on it just as it closes."""
+
+SENDING_SECONDS = 10
+"""At shutdown, how long clients get to take their answers once every job has ended."""
 
 
 def serve(folder: Path, host: str, port: int) -> None:
     """Serve the database in `folder` until SIGINT or SIGTERM. Port 0 takes any free port."""
     settings = Settings.from_environment()
-    with _listen(host, port) as listener:
+    _check_keys(settings)
+    with _listen(host, port, may_expose=settings.has_key or settings.allow_no_key) as listener:
         # These take seconds to import, so a busy port is found out first.
         from cfgdb.engine.database import Database
         from cfgdb.server.app import create_app
+        from cfgdb.server.monitor import log
 
         bound, port = listener.getsockname()[:2]
         url = _url(host, bound, port)
+        settings = settings.model_copy(update={"allowed_hosts": f"{settings.allowed_hosts},{host}"})
+        log.addHandler(logging.StreamHandler())
+        log.setLevel(logging.INFO)
         with closing(Database(folder, settings, address=url)) as database:
             config = uvicorn.Config(
                 create_app(database, settings),
                 log_level="warning",
                 access_log=False,
                 ws="none",
+                server_header=False,
+                timeout_graceful_shutdown=SENDING_SECONDS,
                 timeout_keep_alive=KEEP_ALIVE_SECONDS,
             )
-            if settings.api_key is None and not ip_address(bound).is_loopback:
+            if not settings.has_key and not ip_address(bound).is_loopback:
                 print(
                     "warning: anyone who can reach this port can read and change the data. "
                     "Set CFGDB_API_KEY.",
                     file=sys.stderr,
                 )
             print(f"Serving {folder} at {url}", flush=True)
-            uvicorn.Server(config).run([listener])
+            _Server(config, lambda: database.jobs.close(settings.drain_seconds)).run([listener])
 
 
-def _listen(host: str, port: int) -> socket.socket:
+class _Server(uvicorn.Server):
+    """Drains while it still listens, so that jobs can be polled and new work is told to retry."""
+
+    def __init__(self, config: uvicorn.Config, drain: Callable[[], None]) -> None:
+        super().__init__(config)
+        self._drain = drain
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        await to_thread(self._drain)
+        await super().shutdown(sockets)
+
+
+def _check_keys(settings: Settings) -> None:
+    keys = [key.get_secret_value().strip() for key in (settings.api_key, settings.read_key) if key]
+    if not all(keys) or len(set(keys)) < len(keys):
+        names = f"{variable('api_key')} and {variable('read_key')}"
+        raise Error("invalid_option", f"{names} must differ, and neither may be blank.")
+
+
+def _listen(host: str, port: int, may_expose: bool) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server((host, port), family=family)
-    except (OSError, OverflowError, TypeError) as fault:
+        address = str(socket.getaddrinfo(host or "0.0.0.0", None, family)[0][4][0])
+        if not (may_expose or ip_address(address).is_loopback):
+            raise Error(
+                "invalid_option",
+                f"Anyone who can reach {address} could read and change the data. Set "
+                f"{variable('api_key')}, or {variable('allow_no_key')}=true to allow that.",
+            )
+        listener = socket.create_server((address, port), family=family)
+    except (OSError, OverflowError, TypeError, UnicodeError) as fault:
         reason = str(getattr(fault, "strerror", fault)).partition(" (while")[0].rstrip(".")
         raise Error("invalid_option", f"Cannot listen on {host}:{port}: {reason}.") from None
     # Connections inherit this. asyncio does not set it on a socket made this way, and without it

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from pydantic import TypeAdapter, ValidationError
 from starlette.datastructures import UploadFile
 
 from cfgdb.errors import Error
@@ -25,6 +26,13 @@ def saved(upload: UploadFile) -> Iterator[Path]:
         except OSError as fault:
             raise Error("storage_error", f"Cannot save the upload: {fault.strerror}.") from fault
         yield path
+
+
+def in_background(field: str) -> bool:
+    try:
+        return TypeAdapter(bool).validate_python(field)
+    except ValidationError:
+        raise Error("invalid_option", "background is true or false.") from None
 
 
 def base_name(filename: str) -> str:

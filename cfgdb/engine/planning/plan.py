@@ -7,6 +7,8 @@ from typing import Any
 from cfgdb.engine.collection import Collection
 from cfgdb.engine.frames import Frame, Output
 from cfgdb.engine.operators.base import Context, Operator, Tally
+from cfgdb.engine.operators.relational import Project
+from cfgdb.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -19,9 +21,16 @@ class Plan:
     candidates: Operator[Frame] | None = None
     """In a search, the operator that yields the graphs that may be hits."""
 
-    def run(self, context: Context) -> Output:
+    def run(self, context: Context, settings: Settings) -> Output:
         context.stats |= self.stats
         context.notes += self.notes
+        if isinstance(self.root, Project):
+            # Rows are cheap until their fields are computed, so they are counted before that.
+            rows = len(context.pull(self.root.source))
+            settings.enforce("max_result_rows", rows, "rows in the answer")
+            settings.enforce(
+                "max_result_cells", rows * len(self.root.outputs), "cells in the answer"
+            )
         output = context.pull(self.root)
         if self.indexed:
             context.stats["index_version"] = self.indexed.index_version

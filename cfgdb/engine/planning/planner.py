@@ -5,8 +5,10 @@ from typing import assert_never
 
 from cfgdb.cfql import syntax
 from cfgdb.engine.collection import Collection, View
+from cfgdb.engine.jobs import Job
 from cfgdb.engine.operators import schema, writes
 from cfgdb.engine.operators.concepts import ShowConcepts
+from cfgdb.engine.operators.jobs import CancelJob, ShowJobs
 from cfgdb.engine.operators.relational import Scan
 from cfgdb.engine.parameters import Parameters
 from cfgdb.engine.planning.clauses import filtered, located
@@ -40,6 +42,7 @@ class Planner:
     parameters: Parameters
     default_collection: str | None
     settings: Settings
+    job: Job
 
     def plan(self, command: syntax.Command) -> Plan:
         match command:
@@ -87,6 +90,12 @@ class Planner:
             case syntax.ShowConcepts():
                 collection = self._collection(command.collection)
                 return Plan(ShowConcepts(collection), collection)
+            case syntax.ShowJobs():
+                return Plan(ShowJobs(self.job.jobs))
+            case syntax.CancelJob():
+                return Plan(
+                    CancelJob(self.job.jobs, self.parameters.text(command.id, "CANCEL JOB"))
+                )
             case _:
                 assert_never(command)
 
@@ -113,6 +122,7 @@ class Planner:
         sources = given if isinstance(given, list | tuple) else [given]
         graphs = []
         for position, source in enumerate(sources):
+            self.job.control.check()
             which = f"${insert.graphs.name}[{position}]: " if len(sources) > 1 else ""
             with located(insert.graphs, which):
                 graphs.append(to_graph(source, collection.descriptor.molecules, self.settings))

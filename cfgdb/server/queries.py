@@ -1,0 +1,39 @@
+"""From the body of `POST /v1/query` to a statement that is ready to run."""
+
+from typing import NamedTuple
+
+from pydantic import ValidationError
+from pydantic_core import from_json
+
+from cfgdb.cfql import parse, syntax
+from cfgdb.engine.parameters import check_batches
+from cfgdb.errors import Error
+from cfgdb.server.protocol import Query, checked_query, first_problem
+from cfgdb.server.schemas import QueryRequest
+from cfgdb.settings import Settings
+
+
+class Asked(NamedTuple):
+    query: Query
+    statement: syntax.Statement
+    background: bool
+
+
+def decode(body: bytes, settings: Settings) -> Asked:
+    """Each check comes before the step whose cost it bounds."""
+    # Every value but the outermost follows one of these, and takes far more memory than text.
+    values = sum(map(body.count, (b",", b"[", b"{")))
+    settings.enforce("max_json_values", values, "JSON values in the request")
+    try:
+        fields = from_json(body)
+    except ValueError as invalid:
+        raise Error("invalid_request", f"Invalid JSON: {invalid}.") from None
+    if not isinstance(fields, dict):
+        raise Error("invalid_request", 'The body must be a JSON object, as in {"query": "…"}.')
+    try:
+        asked = QueryRequest.model_validate(fields)
+    except ValidationError as invalid:
+        raise Error("invalid_request", first_problem(invalid)) from None
+    check_batches(asked.params or {}, settings)
+    query = checked_query(asked.query, asked.params, asked.collection, asked.timeout)
+    return Asked(query, parse(query.query, settings), asked.background)
