@@ -16,8 +16,6 @@ import cfgdb
 from cfgdb.control import Control
 from cfgdb.engine.backup import backup_chunks, restore_backup, verify_backup, write_backup
 from cfgdb.engine.check import check_folder
-from cfgdb.engine.database import Database
-from cfgdb.settings import Settings
 from cfgdb.storage.backup_file import Record, encode
 from cfgdb.storage.folder import LOCK_FILES
 from cfgdb.storage.store import FORMAT, Store
@@ -73,19 +71,19 @@ def test_a_backup_under_load_is_one_commit_and_searches_like_a_scan(tmp_path, mo
 
     def write():
         for number in count():
-            database.execute("UPSERT INTO c $g", {"g": rounds[number % 3]})
-            database.execute(f"CREATE INDEX ON c WITH (seed = {number}, penalties = 'paper')")
+            db.query("UPSERT INTO c $g", {"g": rounds[number % 3]})
+            db.query(f"CREATE INDEX ON c WITH (seed = {number}, penalties = 'paper')")
             committed.release()
             if done.is_set():
                 return
 
-    with closing(Database(tmp_path / "live", Settings())) as database, ThreadPoolExecutor() as pool:
-        database.execute("CREATE COLLECTION c")
+    with cfgdb.connect(tmp_path / "live") as db, ThreadPoolExecutor() as pool:
+        db.query("CREATE COLLECTION c")
         writer = pool.submit(write)
         try:
             assert committed.acquire(timeout=300)
             with (tmp_path / "backup").open("wb") as file:
-                for chunk in backup_chunks(database._store, Control()):
+                for chunk in backup_chunks(db._backend._database._store, Control()):
                     file.write(chunk)
                     assert committed.acquire(timeout=60)  # Writers do not wait for the backup.
         finally:
