@@ -1,6 +1,5 @@
 """The fitted part of an index: an encoder and the concepts of its embeddings (Eq. 1 of CF-GDB)."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +14,7 @@ from cfgdb.graph import Structure
 from cfgdb.index.arrays import Counts, Vectors, kernel, on_grid
 from cfgdb.index.calibration import Nodes, fit_penalties
 from cfgdb.index.encoders import Embeddings, Encoder, Sample, Weights, chunks, encoder_class
+from cfgdb.index.lookup import distinct
 from cfgdb.index.options import PENALTY_NAMES, IndexOptions
 from cfgdb.index.threads import one_thread
 
@@ -83,10 +83,6 @@ def as_keys(embeddings: Vectors) -> list[bytes]:
     return keys
 
 
-def from_keys(keys: Sequence[bytes], width: int) -> Vectors:
-    return np.frombuffer(b"".join(keys), "<f2").reshape(-1, width).astype(np.float32)
-
-
 @kernel
 def _nearest_centroids(embeddings: Vectors, centroids: Vectors) -> Counts:
     concepts = np.empty(len(embeddings), np.int32)
@@ -105,25 +101,24 @@ def _nearest_centroids(embeddings: Vectors, centroids: Vectors) -> Counts:
 @one_thread(faiss.omp_get_max_threads, faiss.omp_set_num_threads)
 def _cluster(sample: Iterable[Embeddings], options: IndexOptions) -> Vectors:
     """K-means over the distinct embeddings, each weighted by how many nodes have it."""
-    counts = Counter[bytes]()
-    for vectors, rows in sample:
-        for key, count in zip(as_keys(vectors), np.bincount(rows).tolist(), strict=True):
-            counts[key] += count
-    keys = sorted(counts)
-    distinct, repeats = from_keys(keys, vectors.shape[1]), np.array([counts[key] for key in keys])
-    if len(distinct) <= options.concepts:
-        return distinct
+    parts = list(sample)
+    rows, vectors = distinct(np.concatenate([part.vectors for part in parts]))
+    repeats = np.bincount(rows, np.concatenate([np.bincount(part.rows) for part in parts]))
+    order = np.array(as_keys(vectors)).argsort()  # So that the order of nodes does not matter.
+    vectors, repeats = vectors[order], repeats[order]
+    if len(vectors) <= options.concepts:
+        return vectors
     # Starting from embeddings drawn by their weight puts centroids where the nodes are.
     start = np.random.default_rng(options.seed).choice(
-        distinct, options.concepts, replace=False, p=repeats / repeats.sum()
+        vectors, options.concepts, replace=False, p=repeats / repeats.sum()
     )
     means = faiss.Kmeans(
-        distinct.shape[1],
+        vectors.shape[1],
         options.concepts,
         niter=20,
         seed=options.seed,
         min_points_per_centroid=1,
         max_points_per_centroid=1024,
     )
-    means.train(distinct, weights=repeats.astype(np.float32), init_centroids=start)
+    means.train(vectors, weights=repeats.astype(np.float32), init_centroids=start)
     return on_grid(means.centroids)

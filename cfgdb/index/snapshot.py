@@ -11,7 +11,8 @@ import numpy as np
 from cfgdb.graph import Structure
 from cfgdb.growing import Growing
 from cfgdb.index.arrays import Bags, Counts, Positions, Probe, Vectors, kernel
-from cfgdb.index.codebook import Codebook, as_keys, from_keys
+from cfgdb.index.codebook import Codebook
+from cfgdb.index.lookup import Lookup, distinct
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Index:
     _vectors: Growing
     _concepts: Growing
     _bags: tuple[Growing, ...]
-    _entry_of: dict[bytes, int] = field(default_factory=dict)
+    _lookup: Lookup = field(default_factory=Lookup)
 
     @classmethod
     def empty(cls, codebook: Codebook) -> Self:
@@ -55,15 +56,11 @@ class Index:
 
     def encoded(self, structures: Sequence[Structure]) -> tuple[Self, list[Counts]]:
         """The index with any new embeddings entered, and each graph's entry for each node."""
-        entry_of = self._synchronised_lookup()
         index, entries = self, [np.empty(0, np.int32)]
         for embeddings, rows in self.codebook.encode(structures):
-            keys = as_keys(embeddings)
-            new = [key for key in dict.fromkeys(keys) if key not in entry_of]
-            entry_of.update({key: entry for entry, key in enumerate(new, len(entry_of))})
-            vectors = from_keys(new, embeddings.shape[1])
-            index = index.with_entries(vectors, self.codebook.concepts_of(vectors))
-            entries.append(np.array([entry_of[key] for key in keys], np.int32)[rows])
+            found, new = self._lookup.enter(index.vectors, embeddings)
+            index = index.with_entries(new, self.codebook.concepts_of(new))
+            entries.append(found[rows])
         nodes = np.concatenate(entries)
         starts = accumulate((structure.node_count for structure in structures), initial=0)
         return index, [nodes[start:stop] for start, stop in pairwise(starts)]
@@ -97,21 +94,10 @@ class Index:
                 rows = rows[size:]
 
     def probe(self, embeddings: Vectors) -> Probe:
-        keys = as_keys(embeddings)
-        entry_of = {key: entry for entry, key in enumerate(keys)}
-        entries = np.array([entry_of[key] for key in keys], np.int32)
-        concepts = self.codebook.concepts_of(embeddings)
-        bags = _bag(np.array([0, len(keys)]), entries, embeddings, concepts)
-        return _probe(bags, 0, embeddings, concepts)
-
-    def _synchronised_lookup(self) -> dict[bytes, int]:
-        """Versions share one lookup, which is ahead after a failed write and empty on opening."""
-        entry_of = self._entry_of
-        while len(entry_of) > len(self.vectors):
-            entry_of.popitem()
-        missing = as_keys(self.vectors[len(entry_of) :])
-        entry_of.update({key: entry for entry, key in enumerate(missing, len(entry_of))})
-        return entry_of
+        entries, vectors = distinct(embeddings)
+        concepts = self.codebook.concepts_of(vectors)
+        bags = _bag(np.array([0, len(entries)]), entries, vectors, concepts)
+        return _probe(bags, 0, vectors, concepts)
 
 
 def _probe(bags: Bags, row: int, vectors: Vectors, concepts: Counts) -> Probe:

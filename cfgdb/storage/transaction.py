@@ -18,7 +18,6 @@ TABLES = ("meta", "collections", *_COLLECTION_TABLES)
 
 # Big-endian, so that a collection's rows are adjacent and in the order that they were written.
 _PREFIX, _ROW = Struct(">I"), Struct(">IQ")
-_CONCEPT = Struct("<H")
 
 
 class Transaction:
@@ -96,15 +95,16 @@ class Transaction:
     def entries(self, collection: int, width: int) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
         """The dictionary: each distinct embedding, and its concept."""
         stored = b"".join(value for _, value in self._scan("entries", _PREFIX.pack(collection)))
-        entries = np.frombuffer(stored, [("concept", "<u2"), ("vector", "<f2", (width,))])
+        entries = np.frombuffer(stored, _entry_type(width))
         return entries["vector"].astype(np.float32), entries["concept"].astype(np.int32)
 
     def put_entries(
         self, collection: int, first: int, vectors: NDArray[np.float32], concepts: NDArray[np.int32]
     ) -> None:
-        for entry, (vector, concept) in enumerate(zip(vectors, concepts, strict=True), first):
-            stored = _CONCEPT.pack(concept) + vector.astype("<f2").tobytes()
-            self._put("entries", _ROW.pack(collection, entry), stored)
+        entries = np.empty(len(vectors), _entry_type(vectors.shape[1]))
+        entries["concept"], entries["vector"] = concepts, vectors
+        for entry, stored in enumerate(entries.view(f"V{entries.itemsize}"), first):
+            self._put("entries", _ROW.pack(collection, entry), stored.tobytes())
 
     def index_row(self, collection: int, key: int) -> NDArray[np.int32]:
         """The dictionary entry of each of a graph's nodes."""
@@ -144,6 +144,10 @@ class Transaction:
             cursor.set_range(prefix)
             while cursor.key()[: len(prefix)] == prefix:
                 cursor.delete()
+
+
+def _entry_type(width: int) -> np.dtype[np.void]:
+    return np.dtype([("concept", "<u2"), ("vector", "<f2", (width,))])
 
 
 def _named(collection: int, name: str) -> bytes:
