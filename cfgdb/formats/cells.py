@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,7 @@ _TO_PYTHON = {
 }
 
 
+@lru_cache(maxsize=1024)  # Outcomes and flags repeat.
 def to_number(text: str, mark: str) -> int | float | None:
     """The number that the text spells with this decimal mark, if any. 1.0 is the integer 1."""
     if not _NUMBER[mark].fullmatch(text):

@@ -19,10 +19,10 @@ __all__ = ["FORMATS", "ReadOptions", "Source", "read"]
 
 @contextmanager
 def read(
-    path: Path, options: ReadOptions, molecules: MoleculeOptions, settings: Settings
+    path: Path, options: ReadOptions, molecules: MoleculeOptions, settings: Settings, cores: int = 1
 ) -> Iterator[Source]:
     """Open a file or a folder. A problem with it as a whole is raised before any record."""
-    file = Input(path, options, molecules, settings)
+    file = Input(path, options, molecules, settings, cores=cores)
     with ExitStack() as stack:
         with file.explaining_failures():
             path.stat()  # That a file is missing matters more than its suffix.

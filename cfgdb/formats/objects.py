@@ -40,8 +40,13 @@ class _Edge(NamedTuple):
     properties: Properties
 
 
-def to_graph(source: object, options: MoleculeOptions, settings: Settings) -> Graph:
-    """Check a graph object. The error names the graph, the node or edge, and the cause."""
+def to_graph(
+    source: object, options: MoleculeOptions, settings: Settings, parsed: Structure | None = None
+) -> Graph:
+    """Check a graph object. The error names the graph, the node or edge, and the cause.
+
+    `parsed` is the structure of an object that has only a SMILES, if that is known already.
+    """
     graph_id = None
     try:
         if isinstance(source, Mapping):
@@ -53,7 +58,7 @@ def to_graph(source: object, options: MoleculeOptions, settings: Settings) -> Gr
             label=about("label", to_value, fields.get("label")),
             properties=to_properties(fields.get("properties")),
             smiles=smiles,
-            structure=_structure(fields, smiles, options, settings),
+            structure=parsed or _structure(fields, smiles, options, settings),
         )
     except ValueError as cause:
         error = Error("invalid_graph", str(cause))

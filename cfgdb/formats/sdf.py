@@ -11,7 +11,7 @@ from typing import Any
 from cfgdb.errors import Error
 from cfgdb.formats.cells import Column
 from cfgdb.formats.headers import find_roles, likeness
-from cfgdb.formats.source import Input, Records, Source
+from cfgdb.formats.source import Input, Source, Unchecked
 from cfgdb.formats.table import repeats, settle
 from cfgdb.graph import MAX_ID_BYTES
 from cfgdb.results import Rejection
@@ -69,13 +69,13 @@ def read(file: Input) -> Source:
     id_name, label = (None if place is None else names[place] for place in (roles.id, roles.label))
     columns = [column for name, column in survey.columns.items() if name != id_name]
     mark, remarks = settle(file, columns, ".")
-    records = _records(file, id_name, label, columns, mark)
+    records = file.molecule_records(_objects(file, id_name, label, columns, mark), survey.total)
     return Source(file.name, notes + remarks, survey.total, records)
 
 
-def _records(
+def _objects(
     file: Input, id_name: str | None, label: str | None, columns: list[Column], mark: str
-) -> Records:
+) -> Iterator[Unchecked]:
     from rdkit import Chem
 
     converters = {column.name: column.converter(mark) for column in columns}
@@ -97,7 +97,7 @@ def _records(
             "label": values.pop(label or "", None),
             "properties": values,
         }
-        yield file.record(position, graph)
+        yield position, graph
 
 
 def _blocks(file: Input) -> Iterator[tuple[int, list[str]]]:

@@ -4,8 +4,8 @@ import lzma
 import shutil
 import tempfile
 import zlib
-from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from gzip import BadGzipFile
 from io import TextIOWrapper
@@ -16,7 +16,8 @@ from zipfile import BadZipFile
 from cfgdb.errors import Error
 from cfgdb.formats.objects import to_graph
 from cfgdb.formats.options import ReadOptions
-from cfgdb.graph import Graph, MoleculeOptions
+from cfgdb.formats.workers import parsed_ahead, worker_count
+from cfgdb.graph import Graph, MoleculeOptions, Structure
 from cfgdb.results import Rejection
 from cfgdb.settings import Settings
 
@@ -24,6 +25,9 @@ Record = tuple[int, Graph] | Rejection
 """A Rejection is a pair too, so tell them apart with `isinstance`."""
 
 Records = Generator[Record, None, None]
+
+Unchecked = tuple[int, dict[str, Any]] | Rejection
+"""A record whose graph is still an object with a SMILES."""
 
 Opener = Callable[[], IO[bytes]]
 
@@ -59,6 +63,8 @@ class Input:
     opener: Opener | None = None
     """Of a file inside an archive, whose `path` only names it."""
     unpacked: _Unpacked = field(default_factory=_Unpacked)
+    cores: int = 1
+    """How many the reading may use."""
 
     @property
     def is_folder(self) -> bool:
@@ -115,11 +121,24 @@ class Input:
         """An error about the whole file. An upload's folder is no business of the client's."""
         return Error("invalid_file", f"{self.path.name or self.name}: {problem}")
 
-    def record(self, position: int, graph_object: object) -> Record:
+    def record(
+        self, position: int, graph_object: object, parsed: Structure | None = None
+    ) -> Record:
         try:
-            return position, to_graph(graph_object, self.molecules, self.settings)
+            return position, to_graph(graph_object, self.molecules, self.settings, parsed)
         except Error as error:
             return Rejection(position, error.message)
+
+    def molecule_records(self, unchecked: Iterable[Unchecked], total: int) -> Records:
+        workers = worker_count(total, self.cores)
+        ahead = parsed_ahead(unchecked, _smiles_of, self.molecules, self.settings, workers)
+        with closing(ahead):
+            for item, parsed in ahead:
+                yield item if isinstance(item, Rejection) else self.record(*item, parsed)
+
+
+def _smiles_of(item: Unchecked) -> str | None:
+    return None if isinstance(item, Rejection) else item[1]["smiles"]
 
 
 Reader = Callable[[Input], Source]

@@ -8,7 +8,7 @@ import numpy as np
 
 from cfgdb.formats.cells import Column, to_cell
 from cfgdb.formats.headers import Roles, column_names, find_roles
-from cfgdb.formats.source import Input, Records, Source
+from cfgdb.formats.source import Input, Source, Unchecked
 from cfgdb.results import Rejection
 
 HEADER_WITHIN_LINES = 50
@@ -76,7 +76,7 @@ def read(file: Input, table: Table) -> Source:
         if _fault(row, table, roles) is None:
             observe(columns, row)
     mark, remarks = settle(file, columns.values(), table.usual_mark)
-    records = _records(file, table, roles, columns, mark)
+    records = file.molecule_records(_objects(table, roles, columns, mark), total)
     return Source(file.name, [*table.notes, *notes, *remarks], total, records)
 
 
@@ -93,9 +93,9 @@ def settle(file: Input, columns: Collection[Column], usual_mark: str) -> tuple[s
     return mark, [*notes, *filter(None, (column.note(mark) for column in columns))]
 
 
-def _records(
-    file: Input, table: Table, roles: Roles, columns: dict[int, Column], mark: str
-) -> Records:
+def _objects(
+    table: Table, roles: Roles, columns: dict[int, Column], mark: str
+) -> Iterator[Unchecked]:
     assert roles.smiles is not None
     converters = {place: column.converter(mark) for place, column in columns.items()}
     for position, row in enumerate(table.rows(), 1):
@@ -110,7 +110,7 @@ def _records(
             "label": None if roles.label is None else values.pop(roles.label),
             "properties": {columns[place].name: value for place, value in values.items()},
         }
-        yield file.record(position, graph)
+        yield position, graph
 
 
 def _fault(row: Row, table: Table, roles: Roles) -> str | None:
