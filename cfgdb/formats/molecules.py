@@ -18,11 +18,20 @@ from cfgdb.settings import Settings
 
 _ATOM = re.compile(r"\[[^][]*\]|[BCNOPSFIbcnops*]")
 _ONE_WORD = re.compile(r"\S+( +\|[^|]*\|)?")  # What is between bars is a CXSMILES extension.
+_BARE_SMILES = re.compile(r"[!-{]+")
 _LOG_PREFIX = re.compile(r"^\[[\d:]+\] (\w+ Parse Error: )?")
 _LOG_ECHO = re.compile(r" (while parsing|for input):.*")
 _LOG_POSITION = re.compile(r"around position \d+")
 _LOG_LOCK = threading.Lock()  # RDKit has one log for the whole process.
 
+_DEFAULTS = MoleculeOptions()
+_LABELLING_STEPS = (
+    Chem.SANITIZE_ALL
+    ^ Chem.SANITIZE_SETCONJUGATION
+    ^ Chem.SANITIZE_SETHYBRIDIZATION
+    ^ Chem.SANITIZE_CLEANUPCHIRALITY
+    ^ Chem.SANITIZE_CLEANUPATROPISOMERS
+)
 _NOT_PLAIN_CARBON = Chem.MolFromSmarts("[!#6,!+0]")
 _BOND_ORDERS = {1.0: "single", 1.5: "aromatic", 2.0: "double", 3.0: "triple"}
 _MAX_MATRIX_ATOMS = 200
@@ -39,7 +48,11 @@ def to_structure(smiles: str, options: MoleculeOptions, settings: Settings) -> S
     """Atoms and bonds. Node ids are atom indices in the whole SMILES, stripped of salts or not."""
     if len(smiles) > settings.max_nodes:  # Finding the rings of a huge molecule takes minutes.
         settings.enforce("max_nodes", sum(1 for _ in _ATOM.finditer(smiles)), "atoms")
-    molecule, atom_indices = _kept_part(smiles, options)
+    atom_indices: Sequence[int]
+    if options == _DEFAULTS and (molecule := _skeleton(smiles)) is not None:
+        atom_indices = range(molecule.GetNumAtoms())
+    else:
+        molecule, atom_indices = _kept_part(smiles, options)
     settings.enforce("max_edges", molecule.GetNumBonds(), "bonds")
     settings.enforce("max_nodes", molecule.GetNumAtoms(), "atoms")
     atom_labels, ends, bond_labels = _labelled(molecule, options)
@@ -110,6 +123,20 @@ def _reason(log: str) -> str:
     complaint = _LOG_ECHO.sub("", _LOG_PREFIX.sub("", log.partition("\n")[0]))
     reason = " ".join([*complaint.split()[:40], *_LOG_POSITION.findall(log)[:1]])
     return reason or "RDKit cannot read it"
+
+
+def _skeleton(smiles: str) -> Chem.Mol | None:
+    """The atoms and bonds of `parse_smiles`, without the quarter of its work that no label shows.
+
+    It is None for all that is out of the ordinary: faults, extensions, and hydrogens to remove.
+    """
+    if not _BARE_SMILES.fullmatch(smiles):
+        return None
+    with _LOG_LOCK, rdBase.BlockLogs():
+        molecule = Chem.MolFromSmiles(smiles, sanitize=False)
+        if molecule is None or molecule.GetNumHeavyAtoms() < molecule.GetNumAtoms():
+            return None
+        return None if Chem.SanitizeMol(molecule, _LABELLING_STEPS, catchErrors=True) else molecule
 
 
 def _kept_part(smiles: str, options: MoleculeOptions) -> tuple[Chem.Mol, Sequence[int]]:

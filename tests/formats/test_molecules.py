@@ -1,5 +1,7 @@
+from pathlib import Path
+
 import pytest
-from rdkit import Chem
+from rdkit import Chem, RDConfig
 
 from cfgdb import Error
 from cfgdb.formats.molecules import compile_smarts, parse_smiles, to_structure
@@ -34,6 +36,15 @@ def test_atoms_and_bonds_are_rdkits(smiles):
     for (source, target), label in zip(built.ends.tolist(), built.edge_labels, strict=True):
         assert source < target
         assert label == molecule.GetBondBetweenAtoms(source, target).GetBondType().name.lower()
+
+
+def test_the_short_parse_gives_what_the_full_one_does():
+    nci = Path(RDConfig.RDDataDir, "NCI", "first_5K.smi").read_text().splitlines()[::10]
+    odd = ["CN(=O)=O", "C[C@H](N)/C=C\\F", "[2H]OC", "C1=CNC=C1", "[CH2]C", "*c1ccccc1", "N=N#N"]
+    for smiles in filter(Chem.MolFromSmiles, [line.split()[0] for line in nci] + odd):
+        short, full = structure(smiles), structure(f" {smiles}")  # A space forces the full parse.
+        assert (short.node_labels, short.edge_labels) == (full.node_labels, full.edge_labels)
+        assert short.ends.tolist() == full.ends.tolist()
 
 
 def test_stripping_salts_keeps_the_atom_indices_of_the_whole():
