@@ -17,7 +17,7 @@ from cfgdb.control import Control
 from cfgdb.engine.backup import backup_chunks, restore_backup, verify_backup, write_backup
 from cfgdb.engine.check import check_folder
 from cfgdb.storage.backup_file import Record, encode
-from cfgdb.storage.folder import LOCK_FILES
+from cfgdb.storage.folder import SIDE_FILES, UNFINISHED
 from cfgdb.storage.store import FORMAT, Store
 from tests.graphs import mixed_graphs
 from tests.stores import tables
@@ -45,7 +45,7 @@ def backup(original, tmp_path):
 
 
 def data_in(folder):
-    return {child.name for child in folder.glob("*")} - LOCK_FILES
+    return {child.name for child in folder.glob("*")} - (SIDE_FILES - {UNFINISHED})
 
 
 def test_restoring_gives_every_record_back(original, backup, tmp_path):
@@ -163,7 +163,7 @@ def test_an_interrupted_restore_can_be_repeated(original, backup, tmp_path):
     with pytest.raises(cfgdb.Error, match="cancelled"):
         restore_backup(backup, restored, control)
     assert not data_in(restored)
-    (restored / "restoring.mdb").write_bytes(b"what a killed restore leaves")
+    (restored / UNFINISHED).write_bytes(b"what a killed restore leaves")
     restore_backup(backup, restored, Control())
     assert tables(restored) == tables(original)
 

@@ -11,7 +11,7 @@ from cfgdb.errors import Error
 from cfgdb.storage import backup_file
 from cfgdb.storage.backup_file import BackupFile, Record
 from cfgdb.storage.inspection import Inspection
-from cfgdb.storage.restoring import restore
+from cfgdb.storage.building import restore
 from cfgdb.storage.store import Store
 
 _RECORDS_PER_REPORT = 4096
@@ -55,7 +55,7 @@ def restore_backup(path: Path, folder: Path, control: Control) -> BackupReport:
     """Verify a backup, and make a new or empty folder its store. It gets all of it, or nothing."""
     with _opened(path, str(path)) as backup:
         records = _reported(backup.records(), "Restoring", None, control)
-        restore(records, folder, str(path))
+        restore(folder, records, str(path), backup.size)
         return BackupReport(backup.size, backup.sha256)
 
 

@@ -9,9 +9,13 @@ import filelock
 
 from cfgdb.errors import Error
 
-DATA = "data.mdb"
-_LOCK, _HOLDER = "cfgdb.lock", "cfgdb.holder"
-LOCK_FILES = frozenset({"lock.mdb", _LOCK, _HOLDER})
+DATA, UNFINISHED = "data.mdb", "unfinished.mdb"
+_READERS, _LOCK, _HOLDER = "lock.mdb", "cfgdb.lock", "cfgdb.holder"
+SIDE_FILES = frozenset({UNFINISHED, _READERS, _LOCK, _HOLDER})
+FILES = SIDE_FILES | {DATA}
+
+MAX_READERS = 1024
+_READERS_BYTES = 64 * MAX_READERS + 4096
 
 
 @contextmanager
@@ -32,6 +36,7 @@ def held(folder: Path, address: str | None) -> Iterator[None]:
         else "Close it there, or share it with `cfgdb serve` and connect by URL."
     )
     try:
+        _reserve(folder / _READERS)
         with suppress(OSError):  # A full disk can still be read.
             holder.write_text(f"Process {os.getpid()} holds it. {advice}")
         yield
@@ -40,10 +45,20 @@ def held(folder: Path, address: str | None) -> Iterator[None]:
         lock.release()
 
 
+def _reserve(readers: Path) -> None:
+    """LMDB would map a sparse file, and touching its holes on a full disk is SIGBUS."""
+    if not readers.exists() or not readers.stat().st_size:
+        try:
+            readers.write_bytes(bytes(_READERS_BYTES))
+        except OSError:
+            readers.unlink(missing_ok=True)
+            raise
+
+
 def sync_names(folder: Path) -> None:
     """Syncing a new file saves its contents, but not its name or that of a new folder."""
     for each in (folder, folder.resolve().parent):
-        with suppress(PermissionError):  # Windows opens no folder, and a parent may be private.
+        with suppress(PermissionError):  # A parent may be another user's.
             descriptor = os.open(each, os.O_RDONLY)
             try:
                 os.fsync(descriptor)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Self
 
+import numpy as np
 from safetensors import SafetensorError
 
 from cfgdb.storage.backup_file import Record
@@ -38,6 +39,12 @@ class Inspection(Transaction):
     def ids(self, collection: int) -> Iterator[tuple[str, bytes]]:
         for key, value in self._scan("ids", _PREFIX.pack(collection)):
             yield key[_NUMBER_BYTES:].decode(errors="replace"), value
+
+    def index_is_in_range(self, collection: int) -> bool:
+        """Whether every index row names entries that the dictionary has."""
+        entries = sum(1 for _ in self._scan("entries", _PREFIX.pack(collection)))
+        rows = b"".join(value for _, value in self._scan("index_rows", _PREFIX.pack(collection)))
+        return bool((np.frombuffer(rows, "<u4") < entries).all())
 
     def owners(self) -> Counter[tuple[str, int]]:
         """How many records there are, by table and collection number."""

@@ -1,4 +1,4 @@
-"""Building a store from records, in a file that becomes the store only when it is whole."""
+"""Building a store, empty or from a backup, in a file that takes its name only when it is whole."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,31 +7,27 @@ import lmdb
 
 from cfgdb.errors import Error
 from cfgdb.storage.backup_file import Record
-from cfgdb.storage.folder import DATA, LOCK_FILES, held, sync_names
-from cfgdb.storage.store import check_format, open_environment, reporting
+from cfgdb.storage.environment import FORMAT, check_format, open_environment, reporting
+from cfgdb.storage.folder import DATA, SIDE_FILES, UNFINISHED, held, sync_names
 from cfgdb.storage.transaction import TABLES
 
-_UNFINISHED = "restoring.mdb"
-_NOT_DATA = {*LOCK_FILES, _UNFINISHED, "lost+found"}
+_NOT_DATA = SIDE_FILES | {"lost+found"}
 """What an interrupted restore leaves, and what a new volume comes with."""
 
 
-def restore(records: Iterable[Record], folder: Path, source: str) -> None:
+def create(folder: Path) -> None:
+    """The caller holds the folder."""
+    _build(folder, [Record("meta", b"format", b"%d" % FORMAT)], str(folder), 0)
+
+
+def restore(folder: Path, records: Iterable[Record], source: str, size: int) -> None:
     """The work happens inside the folder, which may be a mount point and cannot be swapped."""
-    with reporting(folder):
+    with reporting(folder, writing=True):
         folder.mkdir(parents=True, exist_ok=True)
         _require_empty(folder)  # Before the lock adds its files to someone else's folder.
         with held(folder, None):
             _require_empty(folder)
-            unfinished = folder / _UNFINISHED
-            unfinished.unlink(missing_ok=True)
-            try:
-                with open_environment(unfinished) as environment:
-                    _fill(environment, records, source)
-                unfinished.rename(folder / DATA)
-            finally:
-                unfinished.unlink(missing_ok=True)
-            sync_names(folder)
+            _build(folder, records, source, 2 * size)  # Pages may be half empty.
 
 
 def _require_empty(folder: Path) -> None:
@@ -40,6 +36,18 @@ def _require_empty(folder: Path) -> None:
             "already_exists",
             f"{folder} is not empty. A backup is restored only into a new or empty folder.",
         )
+
+
+def _build(folder: Path, records: Iterable[Record], source: str, expected_bytes: int) -> None:
+    unfinished = folder / UNFINISHED
+    unfinished.unlink(missing_ok=True)
+    try:
+        with open_environment(unfinished, expected_bytes) as environment:
+            _fill(environment, records, source)
+        unfinished.rename(folder / DATA)
+    finally:
+        unfinished.unlink(missing_ok=True)
+    sync_names(folder)
 
 
 def _fill(environment: lmdb.Environment, records: Iterable[Record], source: str) -> None:
