@@ -10,8 +10,8 @@ from cfgdb.control import Control
 from cfgdb.errors import Error
 from cfgdb.storage import backup_file
 from cfgdb.storage.backup_file import BackupFile, Record
-from cfgdb.storage.inspection import Inspection
 from cfgdb.storage.building import restore
+from cfgdb.storage.inspection import Inspection
 from cfgdb.storage.store import Store
 
 _RECORDS_PER_REPORT = 4096

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 from cfgdb.engine.collection import Collection, View
 from cfgdb.engine.writer import Writer
+from cfgdb.errors import Error
+from cfgdb.storage.inspection import UNREADABLE, Inspection
 from cfgdb.storage.store import Store
 
 
@@ -15,14 +17,17 @@ class Catalog:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._writing = threading.Lock()
-        with store.transaction() as transaction:
-            collections = {
-                descriptor.name: Collection.open(transaction, descriptor)
-                for descriptor in transaction.descriptors()
-            }
-            self._snapshots: dict[int, Mapping[str, Collection]] = {
-                transaction.counter("commit"): collections
-            }
+        try:
+            with store.transaction() as transaction:
+                self._snapshots: dict[int, Mapping[str, Collection]] = {
+                    transaction.counter("commit"): dict(_opened(Inspection.of(transaction)))
+                }
+        except UNREADABLE as failure:
+            raise Error(
+                "storage_error",
+                f"The database in {store.folder} has damaged records, which `cfgdb check` lists. "
+                "Restore it from a backup.",
+            ) from failure
 
     @contextmanager
     def read(self) -> Iterator[View]:
@@ -46,3 +51,10 @@ class Catalog:
                 # While the commit is in flight a reader may see either side of it.
                 self._snapshots = {commit - 1: before, commit: writer.collections}
             self._snapshots = {commit: writer.collections}
+
+
+def _opened(stored: Inspection) -> Iterator[tuple[str, Collection]]:
+    for descriptor in stored.descriptors():
+        if not stored.index_is_in_range(descriptor.number):  # Kernels check no bounds.
+            raise IndexError("An index row points outside the dictionary.")
+        yield descriptor.name, Collection.open(stored, descriptor)
