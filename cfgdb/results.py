@@ -9,6 +9,9 @@ Row = dict[str, Any]
 Progress = Callable[[str, int, int | None], None]
 """Told a stage's name, how much of it is done, and its total where that is known."""
 
+Sink = Callable[[bytes], object]
+"""Takes a file's bytes, a piece at a time."""
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -17,6 +20,13 @@ class Answer:
     columns: list[str]
     rows: list[Row]
     stats: dict[str, Any]
+
+
+class BackupReport(NamedTuple):
+    size: int
+    """Of the file, in bytes."""
+    sha256: str
+    """Of the whole file, as `sha256sum` prints it."""
 
 
 class Rejection(NamedTuple):

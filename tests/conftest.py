@@ -12,11 +12,11 @@ from cfgdb.cfql import quote_name
 
 
 @contextmanager
-def serving(folder, **variables):
+def serving(folder, stderr=None, **variables):
     """Run `cfgdb serve` on a free loopback port, and give its process and its URL."""
     command = [sys.executable, "-m", "cfgdb", "serve", "--data", str(folder), "--port", "0"]
     with subprocess.Popen(
-        command, env=os.environ | variables, stdout=subprocess.PIPE, text=True
+        command, env=os.environ | variables, stdout=subprocess.PIPE, stderr=stderr, text=True
     ) as process:
         try:
             announcement = process.stdout.readline()

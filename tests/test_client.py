@@ -200,7 +200,11 @@ def test_an_upload_reports_its_progress(server_url, alcohols):
     with cfgdb.connect(server_url) as db:
         db.load(alcohols, progress=lambda *report: heard.append(report))
     size = alcohols.stat().st_size
-    assert heard == [("uploading", size, size), ("loading on the server", 0, None)]
+    assert heard == [
+        ("uploading", size, size),
+        ("loading on the server", 0, None),
+        ("Loading", 4, 4),
+    ]
 
 
 def test_threads_share_a_client(db):

@@ -12,18 +12,23 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from cfgdb import __version__
+from cfgdb.clients.cells import counted
 from cfgdb.clients.client import Client, connect, is_url
 from cfgdb.clients.display import (
     progress_bar,
     report_failure,
+    say,
+    show_check,
     show_export,
     show_report,
     show_update,
 )
 from cfgdb.clients.paths import readable, unreadable
+from cfgdb.control import Control
 from cfgdb.errors import Error
 from cfgdb.formats.options import ReadOptions
-from cfgdb.server.protocol import report_body
+from cfgdb.results import Answer
+from cfgdb.server.protocol import answer_body, report_body
 
 INTERRUPTED = 130
 
@@ -113,6 +118,20 @@ def build_parser() -> ArgumentParser:
     _add_data(serve, required=True, help="the database's folder, created if need be")
     serve.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
     serve.add_argument("--port", type=int, default=8470, help="default: %(default)s; 0 is any")
+
+    backup = command("backup", _backup)
+    backup.add_argument("file", metavar="FILE", help="the file to write, on this machine")
+    _add_target(backup)
+
+    restore = command("restore", _restore)
+    restore.add_argument("file", metavar="FILE", help="a file that cfgdb backup wrote")
+    restore.add_argument(
+        "--data", "--db", required=True, metavar="DIR", help="a new or empty folder"
+    )
+
+    check = command("check", _check)
+    _add_target(check)
+    _add_json(check)
     return parser
 
 
@@ -127,6 +146,11 @@ def _add_database(
     collection: str = "the collection of statements without IN",
     required: bool = False,
 ) -> None:
+    _add_target(parser)
+    parser.add_argument("--collection", metavar="NAME", required=required, help=collection)
+
+
+def _add_target(parser: ArgumentParser) -> None:
     default = os.environ.get("CFGDB_DB")
     parser.add_argument(
         "--db",
@@ -135,7 +159,6 @@ def _add_database(
         metavar="DIR|URL",
         help="the database's folder or server (default: $CFGDB_DB)",
     )
-    parser.add_argument("--collection", metavar="NAME", required=required, help=collection)
 
 
 def _add_json(parser: ArgumentParser) -> None:
@@ -237,6 +260,45 @@ def _serve(arguments: Namespace) -> bool:
 
     serve(arguments.data, arguments.host, arguments.port)
     return True
+
+
+def _backup(arguments: Namespace) -> bool:
+    """Write a checksummed copy of a database, even one that is being served."""
+    with _connect_existing(arguments.db) as db, progress_bar() as progress:
+        report = db.backup(arguments.file, progress=progress)
+    say(f"Wrote {counted(report.size, 'byte')} to {arguments.file}. SHA-256: {report.sha256}")
+    return True
+
+
+def _restore(arguments: Namespace) -> bool:
+    """Make a new database from a backup."""
+    from cfgdb.engine.backup import restore_backup
+
+    if is_url(arguments.data):
+        raise Error("invalid_request", "Restore into a new folder, and then serve that.")
+    with progress_bar() as progress:
+        folder = Path(arguments.data).expanduser()
+        restore_backup(readable(arguments.file), folder, Control(progress))
+    say(f"Restored {arguments.file} into {arguments.data}.")
+    return True
+
+
+def _check(arguments: Namespace) -> bool:
+    """Verify a database, and each index against its graphs."""
+    with progress_bar() as progress:
+        if is_url(arguments.db):
+            with connect(arguments.db) as db:
+                answer: Answer = db.check(progress=progress)
+        else:
+            from cfgdb.engine.check import check_folder
+
+            # Not through a client, which could not open a damaged collection.
+            answer = check_folder(Path(arguments.db).expanduser(), Control(progress)).answer()
+    if arguments.json:
+        print(json.dumps(answer_body(answer)))
+    else:
+        show_check(answer)
+    return not answer.rows
 
 
 def _read_script(path: Path | None) -> str:

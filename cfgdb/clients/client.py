@@ -3,7 +3,8 @@
 import os
 import re
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from copy import copy
 from pathlib import Path
 from typing import Any, Protocol, Self
 
@@ -12,7 +13,7 @@ from cfgdb.clients.result import ExportReport, Result
 from cfgdb.control import Control
 from cfgdb.errors import Error
 from cfgdb.formats.options import ReadOptions
-from cfgdb.results import Answer, LoadReport, Progress
+from cfgdb.results import Answer, BackupReport, LoadReport, Progress, Sink
 from cfgdb.server.protocol import (
     Query,
     checked_collection,
@@ -30,6 +31,10 @@ class Backend(Protocol):
     def load(
         self, path: Path, collection: str | None, options: ReadOptions, control: Control
     ) -> LoadReport: ...
+
+    def backup(self, write: Sink, control: Control) -> None: ...
+
+    def check(self, control: Control) -> Answer: ...
 
     def close(self) -> None: ...
 
@@ -63,6 +68,7 @@ class Client:
     def __init__(self, backend: Backend, target: str) -> None:
         self._backend = backend
         self._target = target
+        self._control: Callable[[Progress | None], Control] = Control
         # A client that is dropped without close(), as in a notebook, still frees its folder.
         self._release = weakref.finalize(self, backend.close)
 
@@ -82,7 +88,7 @@ class Client:
         is stopped with `deadline_exceeded`.
         """
         query = checked_query(text, params, collection, timeout)
-        answer = self._open().execute(query, Control(progress))
+        answer = self._open().execute(query, self._control(progress))
         return Result(answer.columns, answer.rows, answer.stats)
 
     def load(
@@ -107,7 +113,7 @@ class Client:
         options = checked_options(read_options)
 
         def load_file(path: Path) -> LoadReport:
-            return backend.load(path, name, options, Control(progress))
+            return backend.load(path, name, options, self._control(progress))
 
         if is_path(source):
             return load_file(readable(source))
@@ -156,6 +162,24 @@ class Client:
             progress or _unheard,
         )
 
+    def backup(
+        self, path: str | os.PathLike[str], *, progress: Progress | None = None
+    ) -> BackupReport:
+        """Write the whole database, as of one commit, to a file on this machine.
+
+        Other work goes on meanwhile. The file is verified before it replaces an earlier backup.
+        """
+        from cfgdb.clients.backups import save
+
+        backend, control = self._open(), self._control(progress)
+        target = Path(path_text(path, "backup() takes the path of a file")).expanduser()
+        return save(lambda write: backend.backup(write, control), target)
+
+    def check(self, *, progress: Progress | None = None) -> Result:
+        """Verify the store, and each index against its graphs. Each row is a problem."""
+        answer = self._open().check(self._control(progress))
+        return Result(answer.columns, answer.rows, answer.stats)
+
     def close(self) -> None:
         """Release the folder or the connection. Closing twice does no harm."""
         self._release()
@@ -168,6 +192,12 @@ class Client:
 
     def __repr__(self) -> str:
         return f"<cfgdb.Client {self._target!r}{'' if self._release.alive else ', closed'}>"
+
+    def _under(self, control: Control) -> Self:
+        """This client, with calls that report to `control` and that it can cancel."""
+        twin = copy(self)
+        twin._control = lambda _: control
+        return twin
 
     def _open(self) -> Backend:
         if not self._release.alive:

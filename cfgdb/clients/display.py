@@ -18,7 +18,7 @@ from rich.text import Text
 from cfgdb.clients.cells import column_texts, counted, is_numeric, printable, summary
 from cfgdb.clients.result import ExportReport, Result
 from cfgdb.errors import Error
-from cfgdb.results import LoadReport, Progress, Row
+from cfgdb.results import Answer, LoadReport, Progress, Row
 from cfgdb.server.protocol import error_body
 
 MAX_WRAPPED_ROWS = 500
@@ -72,6 +72,16 @@ def show_update(result: Result) -> None:
 def show_export(report: ExportReport, path: str) -> None:
     say(f"Exported {counted(report.exported, 'graph')} to {path}.")
     _show_notes(report.notes)
+
+
+def show_check(answer: Answer) -> None:
+    if answer.rows:
+        _show_rows(Result(answer.columns, answer.rows, {}))
+    graphs, collections = answer.stats["graphs"], answer.stats["collections"]
+    say(
+        f"Checked {counted(graphs, 'graph')} in {counted(collections, 'collection')}, "
+        f"and found {counted(len(answer.rows), 'problem')}."
+    )
 
 
 def report_failure(error: Error, as_json: bool, script: str = "") -> None:

@@ -15,7 +15,7 @@ from cfgdb.engine.database import Database
 from cfgdb.engine.jobs import Job
 from cfgdb.errors import Error, as_error
 from cfgdb.formats.options import ReadOptions
-from cfgdb.results import Answer, LoadReport
+from cfgdb.results import Answer, LoadReport, Sink
 from cfgdb.server.protocol import Query
 from cfgdb.settings import Settings
 
@@ -59,6 +59,12 @@ class Embedded:
             return self._database.load(job, path, collection, options)
 
         return self._run(f"load {path.name}", work, control)
+
+    def backup(self, write: Sink, control: Control) -> None:
+        self._run("backup", lambda job: self._database.backup(job, write), control)
+
+    def check(self, control: Control) -> Answer:
+        return self._run("check", self._database.check, control)
 
     def close(self) -> None:
         with _lock:

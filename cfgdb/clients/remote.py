@@ -1,16 +1,22 @@
 """The backend that talks to `cfgdb serve`."""
 
 import io
+import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
+from secrets import SystemRandom
 from tempfile import TemporaryDirectory
-from typing import Any
+from time import sleep
+from typing import Any, TypeVar
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import httpx
+from pydantic_core import from_json, to_json
 
+from cfgdb.clients.connections import ConnectionLostError, Connections, Reply
 from cfgdb.clients.paths import unreadable
 from cfgdb.control import Control
 from cfgdb.errors import Error
@@ -18,29 +24,26 @@ from cfgdb.formats.bundles import open_bundle
 from cfgdb.formats.options import ReadOptions
 from cfgdb.formats.source import Input
 from cfgdb.graph import MoleculeOptions
-from cfgdb.results import Answer, LoadReport, Progress, Rejection
-from cfgdb.server.protocol import Query
+from cfgdb.results import Answer, LoadReport, Progress, Rejection, Sink
+from cfgdb.server.protocol import BINARY, JSON, JSON_LINES, Query
 from cfgdb.settings import Settings
 
-CONNECT_SECONDS = 10
+RETRIES = 5
+"""Of a request that an overloaded server has refused, about a second apart."""
+
+_ACCEPT = {"Accept": f"{JSON}, {JSON_LINES}"}
+
+_Result = TypeVar("_Result")
+_Body = dict[str, Any]
 
 
 class Remote:
     def __init__(self, url: str, api_key: str | None) -> None:
-        self._url = url
-        base = _parsed(url)
-        self._http = httpx.Client(
-            base_url=base,
-            headers=_authorization(api_key),
-            # A load or a refit takes as long as it takes.
-            timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
-            # A proxy's localhost is not this machine.
-            trust_env=base.host not in ("localhost", "127.0.0.1", "::1"),
-        )
+        self._connections = Connections(url, api_key)
 
     def execute(self, query: Query, control: Control) -> Answer:
-        body = self._post("/v1/query", "rows", json=query._asdict())
-        return Answer(body["columns"], body["rows"], body["stats"])
+        fields = {name: value for name, value in query._asdict().items() if value is not None}
+        return self._ask("/v1/query", fields, control, lambda: _only_reads(query.query))
 
     def load(
         self, path: Path, collection: str | None, options: ReadOptions, control: Control
@@ -48,11 +51,16 @@ class Remote:
         fields = options.model_dump(mode="json", exclude_defaults=True)
         if collection is not None:
             fields["collection"] = collection
+
+        def upload(file: Path) -> _Body:
+            with _Upload(file, control.report) as content:
+                form = httpx.Request("POST", "/", data=fields, files={"file": (file.name, content)})
+                assert isinstance(form.stream, httpx.SyncByteStream)
+                return self._post("/v1/files", form.headers, form.stream, "loaded", control)
+
         try:
-            with _as_file(path) as file, _Upload(file, control.report) as upload:
-                body = self._post(
-                    "/v1/files", "loaded", data=fields, files={"file": (file.name, upload)}
-                )
+            with _as_file(path) as file:
+                body = self._retrying(lambda: upload(file), control, lambda: options.dry_run)
         except OSError as fault:
             raise unreadable(path, fault) from None
         rejected = [Rejection(record["position"], record["reason"]) for record in body["rejected"]]
@@ -60,45 +68,132 @@ class Remote:
             body["collection"], body["loaded"], rejected, body["notes"], body["preview"]
         )
 
-    def close(self) -> None:
-        self._http.close()
+    def backup(self, write: Sink, control: Control) -> None:
+        def download() -> None:
+            with self._connections.exchange("GET", "/v1/backup", {}, b"") as reply:
+                if reply.status != 200 or reply.headers.get(b"content-type") != BINARY.encode():
+                    raise self._refusal(reply, _last_message(reply, control))
+                size = 0
+                for chunk in reply.chunks():
+                    write(chunk)
+                    control.report("Downloading", size := size + len(chunk), None)
 
-    def _post(self, route: str, expected: str, **content: Any) -> dict[str, Any]:
+        self._retrying(download, control, lambda: False)  # Part of it has been written.
+
+    def check(self, control: Control) -> Answer:
+        return self._ask("/v1/check", {}, control, lambda: True)
+
+    def close(self) -> None:
+        self._connections.close()
+
+    def _ask(
+        self, route: str, fields: _Body, control: Control, is_repeatable: Callable[[], bool]
+    ) -> Answer:
+        content = to_json(fields)
+        headers = {"Content-Type": JSON, "Content-Length": str(len(content))}
+        body = self._retrying(
+            lambda: self._post(route, headers, content, "rows", control), control, is_repeatable
+        )
+        return Answer(body["columns"], body["rows"], body["stats"])
+
+    def _retrying(
+        self, request: Callable[[], _Result], control: Control, is_repeatable: Callable[[], bool]
+    ) -> _Result:
+        """A refusal for overload means that nothing was done, so any request may be sent again.
+        One whose reply was lost may have taken effect, so only a read is, and only once."""
+        retries = count(1)
+        while True:
+            control.check()
+            try:
+                return request()
+            except ConnectionLostError as loss:
+                if next(retries) > 1 or not is_repeatable():
+                    raise self._connections.unreachable(loss) from None
+            except Error as error:
+                if error.code != "overloaded" or next(retries) > RETRIES:
+                    raise
+                # The jitter keeps clients that were refused together from returning together.
+                sleep(SystemRandom().uniform(1, 1.5))
+
+    def _post(
+        self,
+        route: str,
+        headers: Mapping[str, str],
+        content: bytes | Iterable[bytes],
+        expected: str,
+        control: Control,
+    ) -> _Body:
         """The answer's body, which holds the key `expected` if it came from cfgdb."""
-        try:
-            response = self._http.post(route, **content)
-        except httpx.HTTPError as fault:
-            reason = str(fault).rstrip(".") or type(fault).__name__
-            raise Error("unreachable", f"No answer from {self._url}: {reason}.") from None
-        try:
-            body = response.json()
-        except ValueError:
-            body = None
+        with self._connections.exchange("POST", route, {**headers, **_ACCEPT}, content) as reply:
+            body = _last_message(reply, control)
+        if reply.status == 200 and isinstance(body, dict) and expected in body:
+            return body
+        raise self._refusal(reply, body)
+
+    def _refusal(self, reply: Reply, body: object) -> Error:
         match body:
             case {"error": {"code": code, "message": message, "line": line, "column": column}}:
-                raise Error(code, message, line, column)
-            case dict() if response.is_success and expected in body:
-                return body
-        raise Error(
-            "unreachable",
-            f"{self._url} answered {response.status_code} {response.reason_phrase}, "
-            "but not as cfgdb does.",
-        )
+                return Error(code, message, line, column)
+        message = f"{self._connections.name} answered {reply.status}, but not as cfgdb does."
+        return Error("unreachable", message)
+
+
+def _last_message(reply: Reply, control: Control) -> object:
+    """The reply's JSON, after any lines of progress have been passed on."""
+    if reply.headers.get(b"content-type") != JSON_LINES.encode():
+        return _decoded(b"".join(reply.chunks()))
+    last = None
+    for line in _lines(reply.chunks()):
+        control.check()
+        match message := _decoded(line):
+            case {"progress": {"stage": stage, "done": done, "total": total}}:
+                control.report(stage, done, total)
+            case dict():
+                last = message
+    return last
+
+
+def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    pending: list[bytes] = []
+    for chunk in chunks:
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            yield b"".join([*pending, end])
+            pending = []
+        pending.append(rest)
+
+
+def _decoded(text: bytes) -> object:
+    with suppress(ValueError):
+        return from_json(text)
+    # An error's message may quote a lone surrogate, which only this slower decoder accepts.
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)
+    return None
+
+
+def _only_reads(text: str) -> bool:
+    from cfgdb.cfql import only_reads, parse
+
+    try:
+        return only_reads(parse(text, Settings()))
+    except Error:
+        return False
 
 
 class _Upload(io.FileIO):
     """A file that reports how much of it has been read, and so sent."""
 
-    def __init__(self, path: Path, progress: Progress | None) -> None:
+    def __init__(self, path: Path, progress: Progress) -> None:
         super().__init__(path)
         self._progress = progress
         self._size = os.fstat(self.fileno()).st_size
 
     def read(self, size: int | None = -1, /) -> bytes:
         chunk = super().read(size)
-        if self._progress and chunk:
+        if chunk:
             self._progress("uploading", self.tell(), self._size)
-        elif self._progress:
+        else:
             self._progress("loading on the server", 0, None)
         return chunk
 
@@ -119,22 +214,3 @@ def _as_file(path: Path) -> Iterator[Path]:
             for member in members:
                 archive.write(path / member, member)
         yield zipped
-
-
-def _parsed(url: str) -> httpx.URL:
-    try:
-        parsed = httpx.URL(url)
-        if parsed.scheme in ("http", "https") and parsed.host and (parsed.port or 0) < 2**16:
-            return parsed
-    except (httpx.InvalidURL, UnicodeError):
-        pass
-    raise Error("invalid_request", f"{url!r} is not a URL like http://localhost:8470.")
-
-
-def _authorization(api_key: str | None) -> dict[bytes, bytes]:
-    if not api_key:
-        return {}
-    if not isinstance(api_key, str) or not api_key.strip().isprintable():
-        # httpx would refuse it too, but with the key in its message.
-        raise Error("invalid_request", "An API key must be one line of text.")
-    return {b"Authorization": f"Bearer {api_key.strip()}".encode()}

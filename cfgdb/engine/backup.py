@@ -1,13 +1,14 @@
 """Backing a store up while it is in use, and restoring it. Imports neither numba nor torch."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from cfgdb.control import Control
 from cfgdb.errors import Error
+from cfgdb.results import BackupReport
 from cfgdb.storage import backup_file
 from cfgdb.storage.backup_file import BackupFile, Record
 from cfgdb.storage.building import restore
@@ -17,14 +18,7 @@ from cfgdb.storage.store import Store
 _RECORDS_PER_REPORT = 4096
 
 
-class BackupReport(NamedTuple):
-    size: int
-    """Of the file, in bytes."""
-    sha256: str
-    """Of the whole file, as `sha256sum` prints it."""
-
-
-def backup_chunks(store: Store, control: Control) -> Iterator[bytes]:
+def backup_chunks(store: Store, control: Control) -> Generator[bytes, None, None]:
     """The backup of one commit, in pieces. Neither readers nor writers wait for it.
 
     Any thread may take the next piece. Exhaust or close the iterator before closing the store.

@@ -10,6 +10,7 @@ from cfgdb.engine.audit import Audit, Problem
 from cfgdb.engine.catalog import Catalog
 from cfgdb.engine.collection import Collection
 from cfgdb.errors import Error
+from cfgdb.results import Answer
 from cfgdb.storage.folder import DATA
 from cfgdb.storage.inspection import UNREADABLE, Inspection
 from cfgdb.storage.records import Descriptor
@@ -21,6 +22,11 @@ class CheckReport(NamedTuple):
     graphs: int
     problems: list[Problem]
     """Empty when the store is sound."""
+
+    def answer(self) -> Answer:
+        rows = [problem._asdict() for problem in self.problems]
+        stats = {"collections": self.collections, "graphs": self.graphs, "notes": []}
+        return Answer(list(Problem._fields), rows, stats)
 
 
 def check(catalog: Catalog, control: Control) -> CheckReport:

@@ -1,11 +1,14 @@
 """The database: a statement's way from text to an answer."""
 
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from cfgdb.cfql import syntax
+from cfgdb.engine.backup import backup_chunks
 from cfgdb.engine.catalog import Catalog
+from cfgdb.engine.check import check
 from cfgdb.engine.explainers import Explainers
 from cfgdb.engine.frames import Output
 from cfgdb.engine.indexer import Indexer, wants_fit
@@ -14,7 +17,7 @@ from cfgdb.engine.operators.base import Context, Models
 from cfgdb.engine.parameters import Parameters, check_batches
 from cfgdb.engine.planning.planner import WRITES, Planner
 from cfgdb.formats.options import ReadOptions
-from cfgdb.results import Answer, LoadReport
+from cfgdb.results import Answer, LoadReport, Sink
 from cfgdb.settings import Settings, variable
 from cfgdb.storage.store import Store
 
@@ -62,6 +65,15 @@ class Database:
         from cfgdb.engine.loading import load  # The file readers import much that queries do not.
 
         return load(self._catalog, path, collection, options, self.settings, job.control)
+
+    def backup(self, job: Job, write: Sink) -> None:
+        with closing(backup_chunks(self._store, job.control)) as chunks:
+            for chunk in chunks:
+                write(chunk)
+
+    def check(self, job: Job) -> Answer:
+        """A row for each problem."""
+        return check(self._catalog, job.control).answer()
 
     def close(self) -> None:
         """Cancel what is running, wait for it to stop, and release the folder."""

@@ -20,7 +20,7 @@ from cfgdb.server import schemas, uploads
 from cfgdb.server.access import require_admin
 from cfgdb.server.guard import Guard
 from cfgdb.server.monitor import Monitor
-from cfgdb.server.protocol import JSON, answer_body, checked_options, report_body
+from cfgdb.server.protocol import BINARY, JSON, answer_body, checked_options, report_body
 from cfgdb.server.queries import decode
 from cfgdb.server.replies import http_failure
 from cfgdb.server.workers import Workers, job_body
@@ -132,6 +132,24 @@ async def load(request: Request) -> Response:
 async def job(request: Request, id: str) -> Response:
     """A job's progress, and once it has ended, its answer or its error."""
     return Response(job_body(_service(request).database.jobs.find(id)), media_type=JSON)
+
+
+@guarded.get("/v1/backup", response_class=Response, responses=schemas.raw(BINARY))
+async def backup(request: Request) -> Response:
+    """Download the whole database as of one commit, for `cfgdb restore`."""
+    require_admin(request.scope, "take a backup")
+    database, _, _, workers = _service(request)
+    workers.require_room()
+    return workers.download("backup", "Backup", database.backup)
+
+
+@guarded.post("/v1/check", response_model=schemas.QueryAnswer, responses=schemas.IN_LINES)
+async def check(request: Request) -> Response:
+    """Verify the store, and each index against its graphs. Each row is a problem."""
+    require_admin(request.scope, "check the store")
+    database, _, _, workers = _service(request)
+    workers.require_room()
+    return workers.start("check", "Check", lambda job: answer_body(database.check(job)))
 
 
 async def _receive_file(request: Request, collection: str | None) -> Response:

@@ -14,6 +14,7 @@ from cfgdb.formats.options import ReadOptions
 from cfgdb.results import Answer, LoadReport
 from cfgdb.server.values import plain
 
+BINARY = "application/octet-stream"
 JSON = "application/json"
 JSON_LINES = "application/x-ndjson"
 """A client that accepts this is sent a long job's progress, line by line, before its answer."""

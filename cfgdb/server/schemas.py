@@ -76,13 +76,14 @@ Responses = dict[int | str, dict[str, Any]]
 
 FAILURES: Responses = {"default": {"model": Failure, "description": "A failure"}}
 
-AS_JOB: Responses = {
+IN_LINES: Responses = {
     200: {
         "description": "The answer. If `Accept` allows, lines of progress may come before it.",
         "content": {JSON_LINES: {"schema": {"type": "string"}}},
     },
-    202: {"model": Job, "description": "The job has started in the background."},
 }
+
+AS_JOB = IN_LINES | {202: {"model": Job, "description": "The job has started in the background."}}
 
 
 def raw(media_type: str) -> Responses:

@@ -14,8 +14,8 @@ from cfgdb.errors import Error
 
 VERSION = 1
 
-_MAGIC, _END = b"cfgdb backup\n", b"end of backup\n"
-_HEADER = Struct(f">{len(_MAGIC)}sH")
+MAGIC, _END = b"cfgdb backup\n", b"end of backup\n"
+_HEADER = Struct(f">{len(MAGIC)}sH")
 _LENGTHS = Struct(">BHI")
 _DIGEST_BYTES = hashlib.sha256().digest_size
 _CHUNK_BYTES = 2**20
@@ -30,7 +30,7 @@ class Record(NamedTuple):
 def encode(records: Iterable[Record]) -> Iterator[bytes]:
     """The file's bytes, about a megabyte at a time."""
     digest = hashlib.sha256()
-    chunk = bytearray(_HEADER.pack(_MAGIC, VERSION))
+    chunk = bytearray(_HEADER.pack(MAGIC, VERSION))
     for table, key, value in records:
         name = table.encode()
         chunk += _LENGTHS.pack(len(name), len(key), len(value)) + name + key + value
@@ -69,7 +69,7 @@ class BackupFile:
     def _check_header(self) -> None:
         self._file.seek(0)
         magic, version = _HEADER.unpack(self._file.read(_HEADER.size).ljust(_HEADER.size, b"\0"))
-        if magic != _MAGIC:
+        if magic != MAGIC:
             raise self._refusal("is not a cfgdb backup")
         if version > VERSION:
             raise Error(
