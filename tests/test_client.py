@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import cfgdb
+from tests.waiting import failure
 
 ALCOHOLS = "name,smiles,active\nethanol,CCO,1\nbroken,C(,0\npropanol,CCCO,0\nphenol,c1ccccc1O,0\n"
 
@@ -27,12 +28,6 @@ def alcohols(tmp_path):
 def both(tmp_path, server_url):
     with cfgdb.connect(tmp_path / "db") as embedded, cfgdb.connect(server_url) as remote:
         yield embedded, remote
-
-
-def failure(call, *arguments, **options):
-    with pytest.raises(cfgdb.Error) as caught:
-        call(*arguments, **options)
-    return caught.value
 
 
 def test_load_then_search(db, alcohols):
