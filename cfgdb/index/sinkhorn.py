@@ -1,4 +1,4 @@
-"""Batched log-domain Sinkhorn, which estimates Δ for many pairs at once on any torch device."""
+"""The funnel's Sinkhorn: the paper's, in the log domain, or the fused kernel on a GPU."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,6 +10,7 @@ from cfgdb.control import Control
 from cfgdb.index.arrays import Positions, Probe, Reals
 from cfgdb.index.device import choose_device
 from cfgdb.index.distance import pose_pair
+from cfgdb.index.gpu.search import shortlist_bounds
 from cfgdb.index.snapshot import Index
 from cfgdb.index.threads import one_thread
 from cfgdb.index.transport import Problem
@@ -28,6 +29,8 @@ def sinkhorn_bounds(
 ) -> Reals:
     """A lower bound on Δ for each row, usually within a few hundredths of it."""
     device, options = choose_device(device_setting), index.codebook.options
+    if device.type == "cuda":
+        return shortlist_bounds(index, probe, rows, device, control)
     penalties = options.node_penalties, options.factor_penalties
     problems = (
         problem

@@ -1,0 +1,1 @@
+"""Batches of searches on a GPU. Everything here also runs on CPU tensors: see docs/gpu.md."""
