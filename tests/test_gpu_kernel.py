@@ -50,7 +50,7 @@ def test_the_interpreted_kernel_agrees_with_float64_and_brackets_the_distance(mo
     assert np.isinf(dropped[1, :-1]).all(), "A pair past its ceiling was not dropped at once."
 
     in_float64 = partial(padded.transport_bounds, dtype=torch.float64)
-    monkeypatch.setattr(padded, "transport_bounds", in_float64)
+    monkeypatch.setattr(padded, "transport_bounds", lambda *given: in_float64(*given).float())
     assert finished == pytest.approx(bracket(fuse=False), abs=2e-3)
 
 

@@ -9,6 +9,7 @@ from cfgdb.engine.expressions import Compiler
 from cfgdb.engine.fields import HIT_DETAILS, Detail
 from cfgdb.engine.frames import Frame
 from cfgdb.engine.operators.base import Operator
+from cfgdb.engine.operators.gpu import GpuBatch, GpuBound, SharedFilters
 from cfgdb.engine.operators.relational import Limit, Project, Scan
 from cfgdb.engine.operators.search import (
     Bound,
@@ -25,6 +26,7 @@ from cfgdb.engine.planning.plan import Plan
 from cfgdb.engine.planning.queries import resolve_queries
 from cfgdb.engine.scope import TEXT, Scope, stored_field
 from cfgdb.engine.table import StoredField
+from cfgdb.index.device import gpu_for_search
 from cfgdb.settings import Settings
 
 DEFAULT_LIMIT = 10
@@ -52,10 +54,18 @@ def plan_search(
     if search.outcome:
         candidates = _buckets(candidates, search.outcome, search.where, scope)
     candidates = filtered(candidates, search.where, scope)
-    hits = _nearest(candidates, search.mode, limit, within, settings)
+
+    each: EachQuery
+    bounded = search.mode == "exact" and limit != 0
+    if bounded and (gpu := gpu_for_search(settings.device, len(queries), len(collection.table))):
+        candidates = SharedFilters(candidates, _query_fields(search))
+        bound = GpuBound(candidates, collection, limit, within, gpu)
+        each = GpuBatch(Rerank(bound, limit, within), collection, queries, within, bound.prepare)
+    else:
+        hits = _nearest(candidates, search.mode, limit, within, settings)
+        each = EachQuery(hits, collection, queries, within)
 
     outputs = search.outputs or default_outputs(search, is_batch)
-    each = EachQuery(hits, collection, queries, within)
     notes = [
         f"The stored graph {query.name!r} has the query's id, so it cannot be a hit."
         for query in queries
@@ -116,6 +126,16 @@ def _nearest(
         by_histogram = CdiScan(candidates, _ALPHA * shortlist, _SIZE_WINDOW * shortlist)
         first_hits = Rerank(CsiScan(by_histogram, shortlist), limit, within)
     return Rerank(Bound(candidates, first_hits), limit, within)
+
+
+def _query_fields(search: syntax.Search) -> list[StoredField]:
+    """All that the choice of candidates reads of a query."""
+    read = [search.outcome.field] if search.outcome else []
+    if search.where:
+        read += (
+            node for node in walk(search.where) if isinstance(node, syntax.Field) and node.of_query
+        )
+    return list(dict.fromkeys(map(stored_field, read)))
 
 
 def _buckets(

@@ -14,7 +14,8 @@ from torch import Tensor
 
 from cfgdb.errors import Error
 
-MOST_BATCH_BYTES = 2**33
+_CPU_BATCH_BYTES = 2**28
+_MOST_BATCH_BYTES = 2**33
 """Larger batches gain nothing, and their tensors would pass 2³¹ numbers."""
 
 _turn = threading.RLock()
@@ -40,12 +41,18 @@ def turn() -> Iterator[None]:
             raise Error("limit_exceeded", message) from None
 
 
-def batch_bytes(device: torch.device) -> int:
-    """Half of what is free, counting what torch holds for reuse."""
-    if device.type == "cpu":
-        return 2**28
+def free_bytes(device: torch.device) -> int:
+    """Counting what torch holds for reuse."""
     held = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
-    return min((torch.cuda.mem_get_info(device)[0] + held) // 2, MOST_BATCH_BYTES)
+    return torch.cuda.mem_get_info(device)[0] + held
+
+
+def batch_bytes(device: torch.device) -> int:
+    return (
+        _CPU_BATCH_BYTES
+        if device.type == "cpu"
+        else min(free_bytes(device) // 2, _MOST_BATCH_BYTES)
+    )
 
 
 def resident(array: NDArray[Any], device: torch.device, dtype: torch.dtype) -> Tensor:
