@@ -95,7 +95,9 @@ def test_little_memory_and_large_graphs(db, monkeypatch, budget):
 
 def test_plan_and_profile_show_the_device(db):
     create(db, GRAPHS)
-    rows = db.query("PROFILE COUNTERFACTUAL OF $g LIMIT 5 RETURN id", {"g": ["g0", "g1", "g5"]}).rows
+    rows = db.query(
+        "PROFILE COUNTERFACTUAL OF $g LIMIT 5 RETURN id", {"g": ["g0", "g1", "g5"]}
+    ).rows
     steps = {row["operator"].split()[-1]: row for row in rows}
     assert list(steps)[1:5] == ["GpuBatch", "Rerank", "GpuBound", "SharedFilters"]
     assert steps["GpuBound"]["detail"].endswith(f"device {device.choose_device('auto')}")
