@@ -61,6 +61,7 @@ def test_ctrl_c_reaches_the_flag_while_python_cannot_handle_it():
         # Writing to `clock`, which might alias the flag, makes the compiler read the flag anew.
         while not flag[0] and clock[0] < 2 * 10**10:
             clock[0] += 1
+        return np.zeros(1), np.zeros(1)  # numba runs Python code to hand new arrays over.
 
     def press():
         eventually(lambda: clock[0])
@@ -83,6 +84,12 @@ def test_a_timeout_stops_any_statement_and_undoes_a_write(db):
     assert db.query("SELECT count(*) AS n FROM c").rows == [{"n": 8}]
     for timeout in (0, -1, "1", True, float("nan"), float("inf")):
         assert failure(db.query, SEARCH, timeout=timeout).code == "invalid_request"
+
+
+def test_a_timeout_stops_the_computing_of_fields(db):
+    pictures = ", ".join(f"picture AS p{n}" for n in range(1000))
+    error = failure(stock(db).query, f"SELECT {pictures} FROM c", timeout=0.5)
+    assert error.code == "deadline_exceeded"
 
 
 def test_the_default_deadline_is_for_each_query_and_spares_long_work(tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """A server among clients: background jobs, overload, draining, keys, origins, metrics and log."""
 
+import asyncio
 import json
 import socket
 import threading
@@ -16,7 +17,7 @@ from cfgdb.errors import Error
 from cfgdb.server import schemas
 from cfgdb.server.access import Access
 from cfgdb.server.protocol import error_body
-from cfgdb.server.queries import decode
+from cfgdb.server.queries import received
 from cfgdb.server.serve import serve
 from cfgdb.settings import Settings
 from tests.conftest import serving
@@ -142,8 +143,12 @@ def test_an_open_address_needs_a_key_or_permission(tmp_path, monkeypatch):
     assert "must differ" in failure(serve, tmp_path, "127.0.0.1", 0).message
 
 
-def test_a_body_is_counted_before_it_is_parsed():
-    error = failure(decode, b"[[]," * 100, Settings(max_json_values=299))
+def test_a_body_is_counted_as_it_arrives():
+    async def endless():
+        while True:
+            yield b"[[]," * 100
+
+    error = failure(asyncio.run, received(endless(), Settings(max_json_values=1000)))
     assert (error.code, "CFGDB_MAX_JSON_VALUES" in error.message) == ("limit_exceeded", True)
 
 

@@ -23,7 +23,16 @@ _Result = TypeVar("_Result")
 def interruptibly(work: Callable[[], _Result], control: Control) -> _Result:
     if threading.current_thread() is not threading.main_thread():
         return work()
-    return _listener(os.getpid()).run(work, control)
+    try:
+        return _listener(os.getpid()).run(work, control)
+    except SystemError as fault:
+        # The handler may run while numba builds a kernel's result, and numba wraps what it raises.
+        cause: BaseException | None = fault
+        while isinstance(cause, SystemError):
+            cause = cause.__cause__
+        if isinstance(cause, KeyboardInterrupt):
+            raise cause from None
+        raise
 
 
 class _Listener:

@@ -16,6 +16,7 @@ from cfgdb.engine.jobs import Job, Jobs
 from cfgdb.engine.operators.base import Context, Models
 from cfgdb.engine.parameters import Parameters, check_batches
 from cfgdb.engine.planning.planner import WRITES, Planner
+from cfgdb.engine.stoppable import StoppableView
 from cfgdb.formats.options import ReadOptions
 from cfgdb.results import Answer, LoadReport, Sink
 from cfgdb.settings import Settings, variable
@@ -92,7 +93,8 @@ class Database:
         writes = runs and isinstance(command, WRITES)
         refreshed = False
         while True:
-            with self._catalog.write() if writes else self._catalog.read() as view:
+            with self._catalog.write() if writes else self._catalog.read() as opened:
+                view = opened if writes else StoppableView(opened, job.control)
                 plan = Planner(view, parameters, collection, self.settings, job).plan(command)
                 context, needed = Context(view, self._models, job.control), plan.indexed
                 if not runs:

@@ -21,7 +21,7 @@ from cfgdb.server.access import require_admin
 from cfgdb.server.guard import Guard
 from cfgdb.server.monitor import Monitor
 from cfgdb.server.protocol import BINARY, JSON, answer_body, checked_options, report_body
-from cfgdb.server.queries import decode
+from cfgdb.server.queries import decode, received
 from cfgdb.server.replies import http_failure
 from cfgdb.server.workers import Workers, job_body
 from cfgdb.settings import Settings
@@ -89,7 +89,7 @@ async def query(request: Request) -> Response:
     # Any web page may post a form to localhost, but not this type, so it is never guessed.
     _require_type(request, JSON, "curl --json, or -H with that header")
     database, settings, _, workers = _service(request)
-    body = await request.body()
+    body = await received(request.stream(), settings)
     if len(body) <= _SMALL_BODY_BYTES:
         asked, statement, background = decode(body, settings)
     else:

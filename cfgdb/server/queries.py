@@ -1,5 +1,6 @@
 """From the body of `POST /v1/query` to a statement that is ready to run."""
 
+from collections.abc import AsyncIterator
 from typing import NamedTuple
 
 from pydantic import ValidationError
@@ -19,11 +20,19 @@ class Asked(NamedTuple):
     background: bool
 
 
-def decode(body: bytes, settings: Settings) -> Asked:
+async def received(chunks: AsyncIterator[bytes], settings: Settings) -> bytearray:
+    """A body, refused as soon as it holds more values than it would be safe to parse."""
+    body, values = bytearray(), 0
+    async for chunk in chunks:
+        # Every value but the outermost follows one of these, and takes far more memory than text.
+        values += sum(map(chunk.count, (b",", b"[", b"{")))
+        settings.enforce("max_json_values", values, "or more JSON values in the request")
+        body += chunk
+    return body
+
+
+def decode(body: bytearray, settings: Settings) -> Asked:
     """Each check comes before the step whose cost it bounds."""
-    # Every value but the outermost follows one of these, and takes far more memory than text.
-    values = sum(map(body.count, (b",", b"[", b"{")))
-    settings.enforce("max_json_values", values, "JSON values in the request")
     try:
         fields = from_json(body)
     except ValueError as invalid:

@@ -3,7 +3,7 @@
 import logging
 import socket
 import sys
-from asyncio import to_thread
+from asyncio import create_task, to_thread, wait
 from collections.abc import Callable
 from contextlib import closing
 from ipaddress import ip_address
@@ -53,18 +53,23 @@ def serve(folder: Path, host: str, port: int) -> None:
                     file=sys.stderr,
                 )
             print(f"Serving {folder} at {url}", flush=True)
-            _Server(config, lambda: database.jobs.close(settings.drain_seconds)).run([listener])
+            _Server(config, database.jobs.close, settings.drain_seconds).run([listener])
 
 
 class _Server(uvicorn.Server):
     """Drains while it still listens, so that jobs can be polled and new work is told to retry."""
 
-    def __init__(self, config: uvicorn.Config, drain: Callable[[], None]) -> None:
+    def __init__(
+        self, config: uvicorn.Config, drain: Callable[[float], None], patience: float
+    ) -> None:
         super().__init__(config)
-        self._drain = drain
+        self._drain, self._patience = drain, patience
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        await to_thread(self._drain)
+        drained = create_task(to_thread(self._drain, self._patience))
+        while not (drained.done() or self.force_exit):  # A second Ctrl-C sets this.
+            await wait([drained], timeout=0.1)
+        await to_thread(self._drain, 0)
         await super().shutdown(sockets)
 
 
