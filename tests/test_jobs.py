@@ -7,6 +7,7 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -134,6 +135,17 @@ def test_finished_jobs_are_kept_within_bounds():
     assert [run(name, 1) for name in "abcd"] == ["a", "ba", "cba", "dcb"]
     assert [run("e", 9), run("f", 11)] == ["ed", "f"]
     assert [run(name, background=False) for name in "wxyz"][-1] == "zyxf"
+
+
+@pytest.mark.parametrize(("patience", "state"), [(600, "done"), (0, "cancelled")])
+def test_closing_lets_a_job_finish_or_else_cancels_it(patience, state):
+    jobs = Jobs(Settings())
+    with ThreadPoolExecutor() as pool, suppress(cfgdb.Error), jobs.start("a", Control()) as job:
+        pool.submit(jobs.close, patience)
+        eventually(lambda: job.control.flag[0] if state == "cancelled" else jobs._closed)
+        assert failure(jobs.start, "b", Control()).code == "closed"
+        job.control.check()
+    assert job.state == state
 
 
 def test_a_backup_restores_and_checks(db, tmp_path):

@@ -231,24 +231,26 @@ def test_the_log_and_metrics_take_in_no_key_and_obey_no_text(keyed):
     assert {"kind": "Select", "outcome": "ok"} in labels
 
 
-def test_sigterm_lets_jobs_finish_and_then_cancels(tmp_path):
+def test_sigterm_refuses_new_work_and_waits_for_the_old(tmp_path):
+    def leave_when_told(*_):
+        if told.is_set():
+            raise Error("cancelled", "Enough.")
+
+    told = threading.Event()
     with (
-        serving(tmp_path, CFGDB_DRAIN_SECONDS="3") as (process, url),
-        cfgdb.connect(url) as db,
         ThreadPoolExecutor() as pool,
+        serving(tmp_path, CFGDB_DRAIN_SECONDS="600") as (process, url),
+        cfgdb.connect(url) as db,
+        client(url) as http,
     ):
-        endless = pool.submit(failure, stock(db).query, *ENDLESS)
-        searching(db)
-        began = threading.Event()
-        batch = {"ids": ["1"] * 20}
-        brief = pool.submit(db.query, ENDLESS[0], batch, progress=lambda *_: began.set())
-        began.wait()
+        outcome = pool.submit(failure, stock(db).query, *ENDLESS, progress=leave_when_told)
+        job = searching(db)
         process.terminate()
-        with client(url) as http:
-            eventually(lambda: http.post("/v1/query", json=SHOW).status_code == 503)
-        assert len(brief.result()) == 140
-        assert "closing" in endless.result().message
-        process.wait(30)
+        eventually(lambda: http.post("/v1/query", json=SHOW).status_code == 503)
+        assert http.get(f"/v1/jobs/{job['id']}").json()["state"] == "running"
+        told.set()
+        assert outcome.result().message == "Enough."
+        process.wait(60)
     assert not (tmp_path / "cfgdb.holder").exists()
 
 
