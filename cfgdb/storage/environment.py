@@ -2,8 +2,8 @@
 
 import errno
 import os
-import resource
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -42,6 +42,10 @@ def open_environment(path: Path, expected_bytes: int = 0) -> lmdb.Environment:
 
 def _map_size(used: int) -> int:
     """Under `ulimit -v`, most of what is allowed must be left for the index and the libraries."""
+    if sys.platform == "win32":
+        return _MAP_BYTES
+    import resource
+
     limit, _ = resource.getrlimit(resource.RLIMIT_AS)
     return _MAP_BYTES if limit == resource.RLIM_INFINITY else min(_MAP_BYTES, used + limit // 8)
 

@@ -58,7 +58,7 @@ def _reserve(readers: Path) -> None:
 def sync_names(folder: Path) -> None:
     """Syncing a new file saves its contents, but not its name or that of a new folder."""
     for each in (folder, folder.resolve().parent):
-        with suppress(PermissionError):  # A parent may be another user's.
+        with suppress(PermissionError):  # Windows opens no folder, and a parent may be private.
             descriptor = os.open(each, os.O_RDONLY)
             try:
                 os.fsync(descriptor)
