@@ -1,10 +1,8 @@
 """Backing a store up while it is in use, and restoring it. Imports neither numba nor torch."""
 
-import hashlib
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 from cfgdb.control import Control
 from cfgdb.errors import Error
@@ -27,16 +25,6 @@ def backup_chunks(store: Store, control: Control) -> Generator[bytes, None, None
         stored = Inspection.of(transaction)
         records = _reported(stored.records(), "Backing up", stored.record_count(), control)
         yield from backup_file.encode(records)
-
-
-def write_backup(store: Store, stream: BinaryIO, control: Control) -> BackupReport:
-    """Write `backup_chunks` to a stream, which need not seek. Its errors pass unchanged."""
-    digest, size = hashlib.sha256(), 0
-    for chunk in backup_chunks(store, control):
-        stream.write(chunk)
-        digest.update(chunk)
-        size += len(chunk)
-    return BackupReport(size, digest.hexdigest())
 
 
 def verify_backup(path: Path, name: str | None = None) -> BackupReport:

@@ -15,7 +15,7 @@ from cfgdb.control import Control
 from cfgdb.engine.check import check_folder
 from cfgdb.storage.transaction import Transaction
 from tests.graphs import create, mixed_graphs, random_graphs
-from tests.stores import assert_indexed, insert, state, tables
+from tests.storage.stores import assert_indexed, insert, state, tables
 
 
 def fail_on_call(patch, method, number):

@@ -4,7 +4,7 @@ import pytest
 
 import cfgdb
 from tests.graphs import create, random_graphs
-from tests.stores import SEARCH, assert_indexed, index_of, insert, state
+from tests.storage.stores import SEARCH, assert_indexed, index_of, insert, state
 
 
 def test_the_automatic_index_is_refitted_when_the_collection_doubles(db):

@@ -8,7 +8,7 @@ import pytest
 
 from cfgdb.engine.writer import Writer
 from tests.graphs import create, random_graphs
-from tests.stores import SEARCH, insert, state
+from tests.storage.stores import SEARCH, insert, state
 
 
 def test_readers_see_whole_commits_while_others_write(local):

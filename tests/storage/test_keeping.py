@@ -10,7 +10,7 @@ import cfgdb
 from cfgdb.growing import Growing
 from cfgdb.index.codebook import Codebook
 from tests.graphs import create, mixed_graphs, random_graphs
-from tests.stores import SEARCH, assert_indexed, index_of, insert, state, tables
+from tests.storage.stores import SEARCH, assert_indexed, index_of, insert, state, tables
 
 
 @pytest.fixture

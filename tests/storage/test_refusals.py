@@ -14,7 +14,7 @@ from cfgdb.engine.database import Database
 from cfgdb.settings import Settings
 from cfgdb.storage.store import FORMAT, Store
 from tests.graphs import create, random_graphs
-from tests.stores import write_raw
+from tests.storage.stores import write_raw
 
 
 def assert_refused_unchanged(folder, message):

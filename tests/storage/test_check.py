@@ -18,9 +18,9 @@ from cfgdb.engine.table import StoredField
 from cfgdb.storage import records
 from cfgdb.storage.store import Store
 from tests.graphs import create, random_graphs
-from tests.stores import insert, tables, write_raw
+from tests.storage.stores import insert, tables, write_raw
 
-FIXTURE = Path(__file__).parent / "fixtures" / "format-1" / "data.mdb.gz"
+FIXTURE = Path(__file__).parent.parent / "fixtures" / "format-1" / "data.mdb.gz"
 PREFIX = pack(">I", 1)
 
 
@@ -115,6 +115,14 @@ def test_damage_is_named(folder, table, key, value, graph, description):
     write_raw(folder, table.encode(), key, value)
     problems = check_folder(folder, Control()).problems
     assert [p for p in problems if p.graph == graph and re.search(description, p.description)]
+
+
+def test_creating_the_index_again_mends_it(folder):
+    write_raw(folder, b"index_rows", row(1), bytes(len(tables(folder)["index_rows"][row(1)])))
+    with cfgdb.connect(folder) as db:
+        assert [problem["graph"] for problem in db.check()] == ["g1"]
+        db.query("CREATE INDEX ON c")
+        assert not db.check().rows
 
 
 def without_a_graph(collection):

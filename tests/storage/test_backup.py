@@ -6,7 +6,6 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from itertools import count
 from pathlib import Path
 
@@ -14,15 +13,15 @@ import pytest
 
 import cfgdb
 from cfgdb.control import Control
-from cfgdb.engine.backup import backup_chunks, restore_backup, verify_backup, write_backup
+from cfgdb.engine.backup import restore_backup, verify_backup
 from cfgdb.engine.check import check_folder
 from cfgdb.storage.backup_file import Record, encode
 from cfgdb.storage.folder import SIDE_FILES, UNFINISHED
-from cfgdb.storage.store import FORMAT, Store
+from cfgdb.storage.store import FORMAT
 from tests.graphs import mixed_graphs
-from tests.stores import tables
+from tests.storage.stores import tables
 
-FIXTURE = Path(__file__).parent / "fixtures" / "format-1" / "data.mdb.gz"
+FIXTURE = Path(__file__).parent.parent / "fixtures" / "format-1" / "data.mdb.gz"
 FORMAT_RECORD = Record("meta", b"format", b"%d" % FORMAT)
 
 
@@ -37,8 +36,8 @@ def original(tmp_path):
 @pytest.fixture
 def backup(original, tmp_path):
     path = tmp_path / "backup"
-    with closing(Store(original)) as store, path.open("wb") as file:
-        report = write_backup(store, file, Control())
+    with cfgdb.connect(original) as db:
+        report = db.backup(path)
     assert report == (path.stat().st_size, hashlib.sha256(path.read_bytes()).hexdigest())
     assert report == verify_backup(path)
     return path
@@ -63,7 +62,7 @@ def test_the_file_is_laid_out_as_documented():
 
 def test_a_backup_under_load_is_one_commit_and_searches_like_a_scan(tmp_path, monkeypatch):
     """Every write replaces all the graphs, and labels them with its round."""
-    monkeypatch.setattr("cfgdb.storage.backup_file._CHUNK_BYTES", 20_000)
+    monkeypatch.setattr("cfgdb.engine.backup._RECORDS_PER_REPORT", 100)
     rounds = [
         [graph | {"label": number} for graph in mixed_graphs(number, 60)] for number in range(3)
     ]
@@ -77,15 +76,15 @@ def test_a_backup_under_load_is_one_commit_and_searches_like_a_scan(tmp_path, mo
             if done.is_set():
                 return
 
+    def await_commit(*_):
+        assert committed.acquire(timeout=300)
+
     with cfgdb.connect(tmp_path / "live") as db, ThreadPoolExecutor() as pool:
         db.query("CREATE COLLECTION c")
         writer = pool.submit(write)
         try:
-            assert committed.acquire(timeout=300)
-            with (tmp_path / "backup").open("wb") as file:
-                for chunk in backup_chunks(db._backend._database._store, Control()):
-                    file.write(chunk)
-                    assert committed.acquire(timeout=60)  # Writers do not wait for the backup.
+            await_commit()
+            db.backup(tmp_path / "backup", progress=await_commit)
         finally:
             done.set()
         writer.result()
