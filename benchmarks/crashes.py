@@ -151,13 +151,17 @@ def serving(folder: Path) -> Iterator[tuple[subprocess.Popen[str], str]]:
 
 
 def crash(server: subprocess.Popen[str], url: str, actors: Sequence[Actor], delay: float) -> None:
-    """The delay counts from when all have had an answer, or most kills would land in imports."""
-    killed, warm = threading.Event(), [threading.Event() for _ in actors]
+    """Actors join in turn, each when the last has had an answer, and then the delay begins.
+
+    Otherwise most kills would land in the server's imports.
+    """
+    killed, work = threading.Event(), []
     with ThreadPoolExecutor(len(actors)) as pool:
-        work = [pool.submit(a.work, url, w, killed) for a, w in zip(actors, warm, strict=True)]
         try:
-            for each in warm:
-                each.wait()
+            for actor in actors:
+                warm = threading.Event()
+                work.append(pool.submit(actor.work, url, warm, killed))
+                warm.wait()
             time.sleep(delay)
         finally:
             killed.set()
@@ -173,7 +177,7 @@ def run(
     """How many statements of each kind met each fate, and every fault that was found."""
     random, faults = Random(seed), list[str]()
     writers = [Writer(f"w{n}", Random(random.random())) for n in range(WRITERS)]
-    *steady, trainer = actors = [*writers, Refitter((1, 1)), Trainer(0)]
+    actors = [Trainer(0), Refitter((1, 1)), *writers]
     with cfgdb.connect(folder) as db:
         db.query("CREATE COLLECTION c")
         db.query("INSERT INTO c $g", {"g": random_graphs(seed, 30, prefix="fixed")})
@@ -191,7 +195,7 @@ def run(
             print(f"{done} of {rounds} rounds, {len(faults)} faults", end="\r", file=sys.stderr)
             if done < rounds:
                 trains = (done + 1) % train_every == 0
-                crash(server, url, [*steady, trainer] if trains else steady, random.uniform(0, 1))
+                crash(server, url, actors if trains else actors[1:], random.uniform(0, 1))
     return sum((actor.tally for actor in actors), Counter()), faults
 
 
