@@ -11,6 +11,8 @@ Vectors = NDArray[np.float32]
 Reals = NDArray[np.float64]
 Counts = NDArray[np.int32]
 Positions = NDArray[np.int64]
+Words = NDArray[np.int32]
+"""Each number holds two of 16 bits."""
 Flag = NDArray[np.bool_]
 
 GRID = 2.0**-11
@@ -19,6 +21,9 @@ GRID = 2.0**-11
 Such numbers fit float16, and their products and sums fit float32 without rounding. So equal
 neighbourhoods get equal bits, and a squared distance is the same in whatever order it is added up.
 """
+
+ROUNDING = 2.0**-22
+"""More than float32 loses, relatively, for each number that it adds up."""
 
 
 class Bags(NamedTuple):
@@ -54,6 +59,8 @@ class Probe(NamedTuple):
     spreads: Vectors
     node_count: int
     factor_count: int
+    tiles: Words
+    """The embeddings again, as `tiles.tiled` lays them out."""
 
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -66,6 +73,11 @@ def kernel(function: _Function) -> _Function:
         nogil=True, cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy"
     )
     return cast(_Function, compiler(function))
+
+
+def inlined(function: _Function) -> _Function:
+    """A part of other kernels, which is compiled into each and cannot be called from Python."""
+    return cast(_Function, numba.njit(inline="always")(function))
 
 
 def on_grid(vectors: NDArray[np.floating[Any]]) -> Vectors:

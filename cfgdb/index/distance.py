@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from cfgdb.index.arrays import Bags, Counts, Flag, Positions, Probe, Reals, Vectors, kernel
+from cfgdb.index.arrays import Bags, Flag, Positions, Probe, Reals, Vectors, kernel
 from cfgdb.index.options import Penalties
+from cfgdb.index.prices import STEPS, open_market, trade
+from cfgdb.index.tiles import node_distances
 from cfgdb.index.transport import Problem, lower_bound, pose, solve
 
 DECIMALS = 4
@@ -17,41 +19,28 @@ def with_slack(threshold: float) -> float:
 
 
 @kernel
-def node_distances(query: Vectors, vectors: Vectors, entries: Counts) -> Vectors:
-    """Squared distances, of shape (entries, query)."""
-    distances = np.empty((len(entries), len(query)), np.float32)
-    last = len(query) - 1
-    for item, entry in enumerate(entries):
-        # Four sums at a time share each load of the entry. Past the end, the last is repeated.
-        for a in range(0, len(query), 4):
-            b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-            to_a = to_b = to_c = to_d = np.float32(0)
-            for axis in range(query.shape[1]):
-                value = vectors[entry, axis]
-                to_a += (value - query[a, axis]) * (value - query[a, axis])
-                to_b += (value - query[b, axis]) * (value - query[b, axis])
-                to_c += (value - query[c, axis]) * (value - query[c, axis])
-                to_d += (value - query[d, axis]) * (value - query[d, axis])
-            distances[item, a], distances[item, b] = to_a, to_b
-            distances[item, c], distances[item, d] = to_c, to_d
-    return distances
-
-
-@kernel
 def factor_distances(probe: Probe, bags: Bags, row: int, nodes: Vectors) -> Reals:
     """Squared distances between factors, of shape (hit, query), from those between their nodes.
 
     For independent x and y, |Ex − Ey|² = E|x − y|² − spread(x) − spread(y). So the factors' means
     are never formed, and never stored.
     """
+    first, stop = bags.starts[row], bags.starts[row + 1]
+    factors, shares, spreads = bags.factors, bags.shares, bags.spreads
+    own_factors, own_shares, own_spreads = probe.factors, probe.shares, probe.spreads
     distances = np.zeros((bags.factor_counts[row], probe.factor_count))
-    for item in range(len(nodes)):
-        at = bags.starts[row] + item
-        factor, share, spread = bags.factors[at], float(bags.shares[at]), float(bags.spreads[at])
-        for own in range(nodes.shape[1]):
-            between = nodes[item, own] - spread - probe.spreads[own]
-            distances[factor, probe.factors[own]] += share * probe.shares[own] * between
-    return np.maximum(distances, 0.0)
+    mean = np.zeros(len(own_shares))
+    for item in range(first, stop):
+        factor, share, spread = factors[item], float(shares[item]), float(spreads[item])
+        for own in range(len(mean)):
+            mean[own] += share * (nodes[item - first, own] - spread - own_spreads[own])
+        if item + 1 == stop or factors[item + 1] != factor:
+            for own in range(len(mean)):
+                distances[np.uint32(factor), np.uint32(own_factors[own])] += (
+                    own_shares[own] * mean[own]
+                )
+                mean[own] = 0.0
+    return distances
 
 
 @kernel
@@ -60,13 +49,46 @@ def pose_pair(
 ) -> tuple[Problem, Problem]:
     """The node term and the factor term of Δ from the probe to a stored graph."""
     items = slice(bags.starts[row], bags.starts[row + 1])
-    nodes = node_distances(probe.vectors, vectors, bags.entries[items])
+    nodes = node_distances(probe.tiles, vectors, bags.entries[items])
     factors = factor_distances(probe, bags, row, nodes)
     hit_ones, query_ones = np.ones(len(factors), np.int32), np.ones(probe.factor_count, np.int32)
     return (
         pose(nodes, bags.counts[items], probe.counts, node),
         pose(factors, hit_ones, query_ones, factor),
     )
+
+
+@kernel
+def pair_bounds(
+    probe: Probe,
+    vectors: Vectors,
+    bags: Bags,
+    node: Penalties,
+    factor: Penalties,
+    rows: Positions,
+    bounds: Reals,
+    ceiling: float,
+    cancelled: Flag,
+) -> Reals:
+    """The rows' lower bounds, raised by pricing both terms until they pass the ceiling."""
+    raised = bounds.copy()
+    for position, row in enumerate(rows):
+        if cancelled[0]:
+            break
+        items = slice(bags.starts[row], bags.starts[row + 1])
+        distances = node_distances(probe.tiles, vectors, bags.entries[items])
+        nodes = open_market(distances, bags.counts[items], probe.counts, node)
+        between = factor_distances(probe, bags, row, distances)
+        ones = np.ones(max(between.shape), np.int32)
+        factors = open_market(between, ones[: len(between)], ones[: probe.factor_count], factor)
+        node_bound = factor_bound = 0.0
+        for step in STEPS:
+            node_bound = max(node_bound, trade(nodes, step))
+            factor_bound = max(factor_bound, trade(factors, step))
+            if node_bound + factor_bound > ceiling:
+                break
+        raised[position] = max(raised[position], node_bound + factor_bound)
+    return raised
 
 
 @kernel
@@ -78,17 +100,17 @@ def nearest(
     factor: Penalties,
     rows: Positions,
     bounds: Reals,
-    limit: int,
+    best: Reals,
     threshold: Reals,
     cancelled: Flag,
 ) -> tuple[Reals, int]:
-    """Δ for every row that may be among the `limit` nearest, and how many were given to the solver.
+    """Δ for every row that may be among the nearest, and how many were given to the solver.
 
-    `bounds` are lower bounds in ascending order. Rows shown to be farther than `threshold[0]` get
-    infinity. The threshold falls as hits are found, and another thread may lower it too.
+    `bounds` are lower bounds in ascending order, and `best` is a heap of the least distances so
+    far. Rows shown to be farther than `threshold[0]` get infinity. The threshold falls as hits are
+    found, and another thread may lower it too.
     """
     distances = np.full(len(rows), np.inf)
-    best = np.full(min(limit, len(rows) + 1), np.inf)
     solved = 0
     for position, row in enumerate(rows):
         ceiling = with_slack(threshold[0])
@@ -103,13 +125,13 @@ def nearest(
         if factor_term == np.inf:
             continue
         distances[position] = factor_term + solve(nodes, ceiling - factor_term, cancelled)[0]
-        _replace_largest(best, distances[position])
+        replace_largest(best, distances[position])
         threshold[0] = min(threshold[0], best[0])
     return distances, solved
 
 
 @kernel
-def _replace_largest(heap: Reals, value: float) -> None:
+def replace_largest(heap: Reals, value: float) -> None:
     """Keep the smallest values seen in a max-heap of fixed size."""
     if value >= heap[0]:
         return

@@ -8,8 +8,8 @@ import numpy as np
 from cfgdb.control import Control
 from cfgdb.index.arrays import Counts, Reals, Vectors
 from cfgdb.index.codebook import as_keys
-from cfgdb.index.distance import node_distances
 from cfgdb.index.options import Penalties
+from cfgdb.index.tiles import node_distances, tiled
 from cfgdb.index.transport import pose, solve
 
 
@@ -31,8 +31,7 @@ def match_nodes(
 ) -> tuple[Vectors, dict[int, int]]:
     """Squared distances of shape (query, hit), and a plan. It pairs equal nodes arbitrarily."""
     ours, theirs = _alike(as_keys(query)), _alike(as_keys(hit))
-    firsts = np.array([nodes[0] for nodes in theirs], np.int32)
-    distinct = node_distances(query[[nodes[0] for nodes in ours]], hit, firsts)
+    distinct = node_distances(tiled(query, _firsts(ours)), hit, _firsts(theirs))
     distances = np.ascontiguousarray(distinct[_owners(theirs)][:, _owners(ours)].T)
     flows = _flows(distinct, _sizes(theirs), _sizes(ours), penalties, control)
     plan = {ours[a].pop(): theirs[b].pop() for b, a, amount in flows for _ in range(amount)}
@@ -87,6 +86,10 @@ def _alike(keys: list[bytes] | list[int]) -> list[list[int]]:
     for position, key in enumerate(keys):
         groups[key].append(position)
     return list(groups.values())
+
+
+def _firsts(groups: list[list[int]]) -> Counts:
+    return np.array([group[0] for group in groups], np.int32)
 
 
 def _sizes(groups: list[list[int]]) -> Counts:

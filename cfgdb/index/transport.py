@@ -22,26 +22,28 @@ class Problem(NamedTuple):
 def pose(
     distances: Vectors | Reals, hit_counts: Counts, query_counts: Counts, penalties: Penalties
 ) -> Problem:
-    """One term of Δ (Eq. 3 of CF-GDB), from squared `distances` of shape (hit, query).
+    """One term of Δ (Eq. 3 of CF-GDB), from squared `distances` of shape (hit, query) or more.
 
     No pair costs more than deleting one item and inserting the other. With costs capped there, the
     smaller side may as well be matched in full, and only the larger side's surplus pays a penalty.
     """
-    cap = penalties.delete + penalties.insert
+    cap, shape = penalties.delete + penalties.insert, (len(hit_counts), len(query_counts))
     surplus = hit_counts.sum() - query_counts.sum()
     if surplus > 0:
-        costs = _capped(distances.T, penalties.substitute, cap)
+        costs = _capped(distances.T, shape[::-1], penalties.substitute, cap)
         return Problem(costs, query_counts, hit_counts, surplus * penalties.insert)
-    costs = _capped(distances, penalties.substitute, cap)
+    costs = _capped(distances, shape, penalties.substitute, cap)
     return Problem(costs, hit_counts, query_counts, -surplus * penalties.delete)
 
 
 @kernel
-def _capped(distances: Vectors | Reals, substitute: float, cap: float) -> Reals:
-    costs = np.empty(distances.shape)
-    for row in range(len(distances)):
-        for column in range(distances.shape[1]):
-            costs[row, column] = min(substitute * distances[row, column], cap)
+def _capped(
+    distances: Vectors | Reals, shape: tuple[int, int], substitute: float, cap: float
+) -> Reals:
+    costs = np.empty(shape)
+    for row in range(shape[0]):
+        for column in range(shape[1]):
+            costs[row, column] = min(substitute * max(distances[row, column], 0.0), cap)
     return costs
 
 

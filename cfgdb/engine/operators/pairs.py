@@ -126,7 +126,7 @@ class ClosestPairs(Operator[Frame]):
         directions = defaultdict(list)
         for node, factor in dict.fromkeys([forward, backward]):
             ceiling = distance.with_slack(threshold)
-            rows, lower = bounds.survivors(index, probe, node, factor, others, ceiling)
+            rows, lower = bounds.survivors(index, probe, node, factor, others, ceiling, context.control)
             rows, found, solved = rerank(
                 index,
                 probe,

@@ -115,7 +115,7 @@ class Bound(Stage):
             context.pull(self.first_hits)
         ceiling = distance.with_slack(context.searching.threshold[0])
         penalties = frame.collection.index_penalties
-        rows, lower = bounds.survivors(index, probe, *penalties, frame.rows, ceiling)
+        rows, lower = bounds.survivors(index, probe, *penalties, frame.rows, ceiling, context.control)
         return replace(frame, rows=rows, distances=lower)
 
 
