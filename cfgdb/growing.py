@@ -1,10 +1,12 @@
 """Arrays that one writer extends while readers keep the shorter versions that they hold."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+_Arrays = TypeVar("_Arrays", bound=tuple[NDArray[Any], ...])
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,3 +35,19 @@ class Growing:
             buffer[:start] = self.array
         buffer[start:stop] = rows
         return type(self)(buffer[:stop], buffer)
+
+
+@dataclass(frozen=True, slots=True)
+class Columns(Generic[_Arrays]):
+    """A named tuple of arrays that grow together."""
+
+    arrays: _Arrays
+    _parts: list[Growing]
+
+    @classmethod
+    def of(cls, arrays: _Arrays) -> Self:
+        return cls(arrays, list(map(Growing.of, arrays)))
+
+    def extended(self, more: _Arrays) -> Self:
+        parts = [old.extended(new) for old, new in zip(self._parts, more, strict=True)]
+        return type(self)(type(more)(*(part.array for part in parts)), parts)

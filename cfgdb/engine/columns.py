@@ -90,10 +90,18 @@ class Column:
         """Where `numbers` may be off: an integer past 2^53 shares its float with others."""
         return np.abs(self.numbers) >= 2**53
 
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether `numbers` says all that there is to say of the known values."""
+        return not (self.text | self.rounded).any()
+
     def take(self, positions: Positions) -> "Column":
-        return Column(
+        taken = Column(
             self.numbers[positions], self.known[positions], lambda: self.values[positions]
         )
+        if 2 * len(positions) > len(self.known) and self.is_plain:
+            taken.is_plain = True
+        return taken
 
     def followed_by(self, other: "Column") -> "Column":
         values = np.concatenate([self.values, other.values])
@@ -109,8 +117,8 @@ def compare(symbol: str, left: Column, right: Column) -> Column:
     """Where a field holds both kinds, text and a number are unequal and have no order."""
     test = COMPARISONS[symbol]
     truth, known = test(left.numbers, right.numbers), left.known & right.known
-    inexact = left.text | right.text | left.rounded | right.rounded
-    if inexact.any():
+    if not (left.is_plain and right.is_plain):
+        inexact = left.text | right.text | left.rounded | right.rounded
         alike = known & (left.text == right.text)
         exactly = inexact & alike
         lefts, rights = np.broadcast_arrays(left.values, right.values)

@@ -87,6 +87,12 @@ class Frame:
     def where(self, mask: Mask) -> Self:
         return self.take(np.flatnonzero(np.broadcast_to(mask, len(self))))
 
+    def without(self, row: int | None) -> Self:
+        """For rows in ascending order, which have nothing else to them yet."""
+        if row is None or row not in self.rows[(at := self.rows.searchsorted(row)) : at + 1]:
+            return self
+        return replace(self, rows=np.concatenate([self.rows[:at], self.rows[at + 1 :]]))
+
     def query_column(self, stored: StoredField) -> Column:
         if isinstance(self.queries, StoredQueries):
             return self.collection.table.column(stored).take(self.owners)

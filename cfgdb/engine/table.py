@@ -1,6 +1,6 @@
 """The heads of a collection's graphs in memory, as one commit left them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -14,6 +14,8 @@ from cfgdb.index.arrays import Positions
 from cfgdb.storage.records import Head
 
 BUILT_IN = ("id", "label", "smiles", "node_count", "edge_count")
+
+_BUCKETS = 8
 
 
 class StoredField(NamedTuple):
@@ -70,6 +72,19 @@ class Table:
         if stored not in self._columns:
             self._columns[stored] = Column.of([stored.of(head) for head in self._heads.array])
         return self._columns[stored]
+
+    def bucket(self, key: Hashable, find: Callable[[], Mask]) -> Positions:
+        """The live rows that `find` marks. The first few keys' are kept until the next write."""
+        rows = self._buckets.get(key)
+        if rows is None:
+            rows = np.flatnonzero(find() & self.alive)
+            if len(self._buckets) < _BUCKETS:
+                self._buckets[key] = rows
+        return rows
+
+    @cached_property
+    def _buckets(self) -> dict[Hashable, Positions]:
+        return {}
 
     def appended(self, keys: Sequence[int], heads: Sequence[Head]) -> Self:
         return type(self)(

@@ -14,6 +14,8 @@ from cfgdb.index.slices import nearest_item_bounds
 from cfgdb.index.snapshot import Index
 from cfgdb.index.sweep import least_costs
 
+_SAMPLE = 128
+
 _ENTRIES_PER_ITEM = 4
 """Sweeping this many entries takes about as long as one item takes in a pair's own bound."""
 
@@ -33,13 +35,26 @@ def survivors(
         rows = rows[size_bounds(probe, bags, node, factor, rows) <= ceiling]
     if len(rows) * len(bags.entries) * _ENTRIES_PER_ITEM <= entries * len(bags.node_counts):
         return rows, size_bounds(probe, bags, node, factor, rows)
-    costs = least_costs(probe, layout.dictionary, entries, node, factor, control.flag)
+    costs = least_costs(probe, layout.dictionary.arrays, entries, node, factor, control.flag)
     control.check()
-    bounds = nearest_item_bounds(probe, layout.slices, node, factor, rows, costs)
+    bounds = nearest_item_bounds(probe, layout.slices.arrays, node, factor, rows, costs)
     if ceiling == np.inf:
         return rows, bounds
     kept = np.flatnonzero(bounds <= ceiling)
     return rows[kept], bounds[kept]
+
+
+def sizes_differ(
+    bags: Bags, probe: Probe, node: Penalties, factor: Penalties, rows: Positions
+) -> bool:
+    """Whether a threshold is likely to rule most rows out by their size alone.
+
+    The last hit commonly costs about half as much as deleting the query.
+    """
+    sample = rows[:: len(rows) // _SAMPLE + 1].copy()
+    likely = (node.delete * probe.node_count + factor.delete * probe.factor_count) / 2
+    past = np.count_nonzero(size_bounds(probe, bags, node, factor, sample) > likely)
+    return bool(past > 0.75 * len(sample))
 
 
 @kernel

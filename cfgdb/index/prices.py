@@ -40,7 +40,10 @@ def open_market(
     cap = penalties.delete + penalties.insert
     scale = np.float32(min(penalties.substitute / cap, 1e30) if cap else 0.0)
     width = len(query_counts) + -len(query_counts) % WIDTH
-    savings, columns = np.zeros((len(hit_counts), width), np.float32), np.zeros((4, width), np.float32)
+    savings, columns = (
+        np.zeros((len(hit_counts), width), np.float32),
+        np.zeros((4, width), np.float32),
+    )
     for item in range(len(hit_counts)):
         for own in range(len(query_counts)):
             savings[item, own] = np.float32(1) - scale * np.float32(max(distances[item, own], 0))

@@ -4,7 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cfgdb.index.arrays import ROUNDING, Bags, Counts, Positions, Probe, Reals, Vectors, Words, inlined, kernel
+from cfgdb.index.arrays import (
+    ROUNDING,
+    Bags,
+    Counts,
+    Positions,
+    Probe,
+    Reals,
+    Vectors,
+    Words,
+    inlined,
+    kernel,
+)
 from cfgdb.index.lanes import WIDTH, Lanes, greatest, halves, least, load, look_up, repeat, store
 from cfgdb.index.options import Penalties
 from cfgdb.index.sweep import FULL

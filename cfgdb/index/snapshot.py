@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from cfgdb.graph import Structure
-from cfgdb.growing import Growing
+from cfgdb.growing import Columns, Growing
 from cfgdb.index.arrays import Bags, Counts, Positions, Probe, Vectors, kernel
 from cfgdb.index.codebook import Codebook
+from cfgdb.index.layout import Layout
 from cfgdb.index.lookup import Lookup, distinct
+from cfgdb.index.tiles import tiled
 
 
 @dataclass(frozen=True)
@@ -22,16 +23,16 @@ class Index:
     codebook: Codebook
     _vectors: Growing
     _concepts: Growing
-    _bags: tuple[Growing, ...]
+    _bags: Columns[Bags]
+    layout: Layout
     _lookup: Lookup = field(default_factory=Lookup)
 
     @classmethod
     def empty(cls, codebook: Codebook) -> Self:
         vectors, concepts = codebook.centroids[:0], np.empty(0, np.int32)
-        bags: Sequence[Any] = _bag(np.zeros(1, np.int64), concepts, vectors, concepts)
-        return cls(
-            codebook, Growing.of(vectors), Growing.of(concepts), tuple(map(Growing.of, bags))
-        )
+        bags = _bag(np.zeros(1, np.int64), concepts, vectors, concepts)
+        arrays = Growing.of(vectors), Growing.of(concepts), Columns.of(bags)
+        return cls(codebook, *arrays, Layout.of(vectors, bags))
 
     @property
     def vectors(self) -> Vectors:
@@ -43,15 +44,19 @@ class Index:
         """The concept of each entry."""
         return self._concepts.array
 
-    @cached_property
+    @property
     def bags(self) -> Bags:
-        return Bags(*(part.array for part in self._bags))
+        return self._bags.arrays
 
     def with_entries(self, vectors: Vectors, concepts: Counts) -> Self:
+        if not len(vectors):
+            return self
+        extended = self._vectors.extended(vectors)
         return replace(
             self,
-            _vectors=self._vectors.extended(vectors),
+            _vectors=extended,
             _concepts=self._concepts.extended(concepts),
+            layout=self.layout.with_entries(extended.array, len(self.vectors)),
         )
 
     def encoded(self, structures: Sequence[Structure]) -> tuple[Self, list[Counts]]:
@@ -71,10 +76,8 @@ class Index:
             return self
         starts = np.cumsum([0, *map(len, graphs)])
         added = _bag(starts, np.concatenate(graphs), self.vectors, self.concepts)
-        parts: Sequence[Any] = added._replace(starts=added.starts[1:] + self.bags.starts[-1])
-        return replace(
-            self, _bags=tuple(old.extended(new) for old, new in zip(self._bags, parts, strict=True))
-        )
+        bags = self._bags.extended(added._replace(starts=added.starts[1:] + self.bags.starts[-1]))
+        return replace(self, _bags=bags, layout=self.layout.with_graphs(bags.arrays))
 
     def signature(self, row: int) -> bytes:
         """Equal for two graphs exactly when they have the same embeddings, equally often."""
@@ -112,6 +115,7 @@ def _probe(bags: Bags, row: int, vectors: Vectors, concepts: Counts) -> Probe:
         bags.spreads[items],
         int(bags.node_counts[row]),
         int(bags.factor_counts[row]),
+        tiled(vectors, entries),
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from cfgdb.cfql import unparse
 from cfgdb.engine.columns import Column
+from cfgdb.engine.cores import in_parallel
 from cfgdb.engine.expressions import Compiled
 from cfgdb.engine.frames import Frame, StoredQueries
 from cfgdb.engine.operators.base import Context, Operator
@@ -72,9 +73,14 @@ class ClosestPairs(Operator[Frame]):
         context.stats |= {"candidates": 0, "solved": 0}
         pairs: list[_Pair] = []
         threshold = np.inf if self.within is None else float(self.within)
-        for row, others in self._partners(frame, context) if self.limit != 0 else ():
-            context.stats["candidates"] += len(others)
-            if found := self._near(frame, row, others, threshold, context):
+
+        def search(partners: tuple[int, Positions]) -> tuple[list[_Pair], int]:
+            return self._near(frame, *partners, threshold)
+
+        searches = self._partners(frame, context) if self.limit != 0 else ()
+        for found, solved in in_parallel(search, searches, frame.collection):
+            context.stats["solved"] += solved
+            if found:
                 pairs += found
                 if self.limit is not None and len(pairs) >= self.limit:
                     pairs = sorted(pairs)[: self.limit]
@@ -105,7 +111,9 @@ class ClosestPairs(Operator[Frame]):
             others = np.flatnonzero(later & far_enough(outcomes, own, self.gap))
             for row in bucket:
                 context.control.report("Pairing", done := done + 1, total)
-                yield row, self._passing(frame, row, others)
+                passing = self._passing(frame, row, others)
+                context.stats["candidates"] += len(passing)
+                yield row, passing
 
     def _passing(self, frame: Frame, row: int, others: Positions) -> Positions:
         for condition in self.conditions:
@@ -116,18 +124,23 @@ class ClosestPairs(Operator[Frame]):
         return others
 
     def _near(
-        self, frame: Frame, row: int, others: Positions, threshold: float, context: Context
-    ) -> list[_Pair]:
-        """The pairs within the threshold, each in its shorter direction, or else in order of id."""
+        self, frame: Frame, row: int, others: Positions, threshold: float
+    ) -> tuple[list[_Pair], int]:
+        """The pairs within the threshold, and how many were solved.
+
+        Each is in its shorter direction, or else in order of id.
+        """
         index, head = frame.collection.fitted_index, frame.collection.table.head
         probe, forward = index.stored_probe(row), frame.collection.index_penalties
         # Δ from the other graph is Δ to it, with the prices of deleting and inserting exchanged.
         backward = tuple(Penalties(p.substitute, p.insert, p.delete) for p in forward)
-        directions = defaultdict(list)
+        directions, solved = defaultdict(list), 0
         for node, factor in dict.fromkeys([forward, backward]):
             ceiling = distance.with_slack(threshold)
-            rows, lower = bounds.survivors(index, probe, node, factor, others, ceiling, context.control)
-            rows, found, solved = rerank(
+            rows, lower = bounds.survivors(
+                index, probe, node, factor, others, ceiling, frame.control
+            )
+            rows, found, count = rerank(
                 index,
                 probe,
                 node,
@@ -136,9 +149,9 @@ class ClosestPairs(Operator[Frame]):
                 lower,
                 self.limit,
                 np.array([threshold]),
-                context.control,
+                frame.control,
             )
-            context.stats["solved"] += solved
+            solved += count
             near = found <= threshold
             for other, value in zip(rows[near].tolist(), found[near].tolist(), strict=True):
                 ours, theirs = str(head(row).id), str(head(other).id)
@@ -146,4 +159,4 @@ class ClosestPairs(Operator[Frame]):
                     directions[other].append(_Pair(value, ours, theirs, row, other))
                 if (node, factor) == backward:
                     directions[other].append(_Pair(value, theirs, ours, other, row))
-        return [min(both) for both in directions.values()]
+        return [min(both) for both in directions.values()], solved

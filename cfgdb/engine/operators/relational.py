@@ -28,8 +28,8 @@ class Scan(Operator[Frame]):
         if context.target is None:
             return Frame(context.view, context.control, self.collection, rows)
         query = context.target.query
-        others = rows if query.row is None else np.delete(rows, rows.searchsorted(query.row))
-        return Frame(context.view, context.control, self.collection, others, [query])
+        frame = Frame(context.view, context.control, self.collection, rows, [query])
+        return frame.without(query.row)
 
     def why_empty(self, context: Context) -> str:
         holds = "only the query itself" if len(self.collection.table) else "no graphs"

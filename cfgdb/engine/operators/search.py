@@ -8,6 +8,7 @@ import numpy as np
 from cfgdb.cfql import syntax, unparse
 from cfgdb.engine import columns
 from cfgdb.engine.collection import Collection
+from cfgdb.engine.cores import in_parallel
 from cfgdb.engine.frames import Frame, Query
 from cfgdb.engine.operators.base import Context, Operator, Target
 from cfgdb.engine.table import StoredField
@@ -32,6 +33,7 @@ class LabelBuckets(Operator[Frame]):
     """The graphs whose outcome is known and differs from the query's, if that is known."""
 
     source: Operator[Frame]
+    """All graphs but the query."""
     outcome: StoredField
     gap: float | None
 
@@ -40,13 +42,16 @@ class LabelBuckets(Operator[Frame]):
         return f"{self.outcome.name} differs from the query's{by}"
 
     def run(self, context: Context) -> Frame:
-        frame = context.pull(self.source)
-        theirs = frame.collection.table.column(self.outcome)
-        own = columns.Column.of([self.outcome.of(context.searching.query.head)])
-        wanted = far_enough(theirs, own, self.gap)
-        if own.known[0]:
-            wanted = wanted & columns.compare("!=", theirs, own).true
-        return frame.where(wanted[frame.rows])
+        frame, query = context.pull(self.source), context.searching.query
+        table, value = frame.collection.table, self.outcome.of(query.head)
+
+        def differing() -> columns.Mask:
+            theirs, own = table.column(self.outcome), columns.Column.of([value])
+            wanted = far_enough(theirs, own, self.gap)
+            return wanted if value is None else wanted & columns.compare("!=", theirs, own).true
+
+        rows = table.bucket((self.outcome, value, self.gap), differing)
+        return replace(frame, rows=rows).without(query.row)
 
     def why_empty(self, context: Context) -> str:
         name, own = self.outcome.name, self.outcome.of(context.searching.query.head)
@@ -105,17 +110,23 @@ class Bound(Stage):
     """Drops the graphs that are provably past the threshold, and gives the rest a lower bound."""
 
     first_hits: "Rerank | None"
-    """Run only for the threshold that it leaves."""
+    """Run only for the threshold that it leaves, and only where that lets size rule most out."""
 
     def describe(self) -> str:
         return "size gap, then nearest nodes and factors"
 
     def narrow(self, context: Context, frame: Frame, index: Index, probe: Probe) -> Frame:
-        if self.first_hits and len(frame) > (self.first_hits.limit or 0):  # Or all are hits.
+        penalties = frame.collection.index_penalties
+        if (
+            self.first_hits
+            and len(frame) > (self.first_hits.limit or 0)  # Or all are hits.
+            and bounds.sizes_differ(index.bags, probe, *penalties, frame.rows)
+        ):
             context.pull(self.first_hits)
         ceiling = distance.with_slack(context.searching.threshold[0])
-        penalties = frame.collection.index_penalties
-        rows, lower = bounds.survivors(index, probe, *penalties, frame.rows, ceiling, context.control)
+        rows, lower = bounds.survivors(
+            index, probe, *penalties, frame.rows, ceiling, context.control
+        )
         return replace(frame, rows=rows, distances=lower)
 
 
@@ -186,10 +197,9 @@ class EachQuery(Operator[Frame]):
 
     def run(self, context: Context) -> Frame:
         frames, queries = [], []
-        for done, (query, probe) in enumerate(self._encoded(), 1):
+        for done, inner in enumerate(self._searched(context), 1):
+            query = inner.searching.query
             queries.append(query)
-            threshold = np.array([np.inf if self.within is None else self.within], np.float64)
-            inner = context.for_target(Target(query, probe, threshold))
             frames.append(inner.pull(self.body))
             context.absorb(inner)
             if not len(frames[-1]):
@@ -210,6 +220,19 @@ class EachQuery(Operator[Frame]):
             np.repeat(np.arange(len(frames)), [len(frame) for frame in frames]),
             np.concatenate([np.empty(0), *(np.asarray(frame.distances) for frame in hits)]),
         )
+
+    def _searched(self, context: Context) -> Iterator[Context]:
+        """For each query, a context in which the body has run."""
+
+        def search(encoded: tuple[Query, Probe | None]) -> Context:
+            threshold = np.array([np.inf if self.within is None else self.within], np.float64)
+            inner = context.for_target(Target(*encoded, threshold))
+            inner.pull(self.body)
+            return inner
+
+        if len(self.queries) == 1:
+            return map(search, self._encoded())
+        return in_parallel(search, self._encoded(), self.collection)
 
     def _encoded(self) -> Iterator[tuple[Query, Probe | None]]:
         index = self.collection.index

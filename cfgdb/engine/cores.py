@@ -1,0 +1,33 @@
+"""One statement's independent searches, on all cores."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import numba
+
+from cfgdb.engine.collection import Collection
+
+_Task, _Result = TypeVar("_Task"), TypeVar("_Result")
+
+_FEW_ITEMS = 10_000
+"""A search of fewer is mostly Python, which threads would only take turns at."""
+
+
+def in_parallel(
+    work: Callable[[_Task], _Result], tasks: Iterable[_Task], searched: Collection
+) -> Iterator[_Result]:
+    """The results in order. Tasks are drawn on the calling thread, only a few ahead."""
+    cores: int = numba.config.NUMBA_NUM_THREADS
+    if searched.index is None or len(searched.index.bags.entries) < _FEW_ITEMS or cores == 1:
+        yield from map(work, tasks)
+        return
+    with ThreadPoolExecutor(cores) as pool:
+        running: deque[Future[_Result]] = deque()
+        for task in tasks:
+            running.append(pool.submit(work, task))
+            if len(running) > 4 * cores:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
