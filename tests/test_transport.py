@@ -82,7 +82,7 @@ def test_the_bounds_on_all_candidates_never_exceed_the_distance(seed):
     for rows in (np.arange(60), np.arange(0, 60, 7)):
         for ceiling in (np.inf, np.median(distances)):
             kept, lower = bounds.survivors(
-                index, index.stored_probe(0), node, factor, rows, ceiling + 1e-9
+                index, index.stored_probe(0), node, factor, rows, ceiling + 1e-9, Control()
             )
             assert set(rows[distances[rows] <= ceiling]) <= set(kept)
             assert (lower <= distances[kept] + 1e-9).all()

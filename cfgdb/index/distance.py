@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cfgdb.index.arrays import Bags, Flag, Positions, Probe, Reals, Vectors, kernel
+from cfgdb.index.arrays import Bags, Flag, Probe, Reals, Vectors, kernel
 from cfgdb.index.options import Penalties
 from cfgdb.index.prices import STEPS, open_market, trade
 from cfgdb.index.tiles import node_distances
@@ -59,88 +59,45 @@ def pose_pair(
 
 
 @kernel
-def pair_bounds(
+def pair_bound(
     probe: Probe,
     vectors: Vectors,
     bags: Bags,
+    row: int,
     node: Penalties,
     factor: Penalties,
-    rows: Positions,
-    bounds: Reals,
+    ceiling: float,
+) -> float:
+    """A lower bound on Δ from pricing both terms, for a few rounds or until past the ceiling."""
+    items = slice(bags.starts[row], bags.starts[row + 1])
+    distances = node_distances(probe.tiles, vectors, bags.entries[items])
+    nodes = open_market(distances, bags.counts[items], probe.counts, node)
+    between = factor_distances(probe, bags, row, distances)
+    ones = np.ones(max(between.shape), np.int32)
+    factors = open_market(between, ones[: len(between)], ones[: probe.factor_count], factor)
+    node_bound = factor_bound = 0.0
+    for step in STEPS:
+        node_bound = max(node_bound, trade(nodes, step))
+        factor_bound = max(factor_bound, trade(factors, step))
+        if node_bound + factor_bound > ceiling:
+            break
+    return node_bound + factor_bound
+
+
+@kernel
+def pair_distance(
+    probe: Probe,
+    vectors: Vectors,
+    bags: Bags,
+    row: int,
+    node: Penalties,
+    factor: Penalties,
     ceiling: float,
     cancelled: Flag,
-) -> Reals:
-    """The rows' lower bounds, raised by pricing both terms until they pass the ceiling."""
-    raised = bounds.copy()
-    for position, row in enumerate(rows):
-        if cancelled[0]:
-            break
-        items = slice(bags.starts[row], bags.starts[row + 1])
-        distances = node_distances(probe.tiles, vectors, bags.entries[items])
-        nodes = open_market(distances, bags.counts[items], probe.counts, node)
-        between = factor_distances(probe, bags, row, distances)
-        ones = np.ones(max(between.shape), np.int32)
-        factors = open_market(between, ones[: len(between)], ones[: probe.factor_count], factor)
-        node_bound = factor_bound = 0.0
-        for step in STEPS:
-            node_bound = max(node_bound, trade(nodes, step))
-            factor_bound = max(factor_bound, trade(factors, step))
-            if node_bound + factor_bound > ceiling:
-                break
-        raised[position] = max(raised[position], node_bound + factor_bound)
-    return raised
-
-
-@kernel
-def nearest(
-    probe: Probe,
-    vectors: Vectors,
-    bags: Bags,
-    node: Penalties,
-    factor: Penalties,
-    rows: Positions,
-    bounds: Reals,
-    best: Reals,
-    threshold: Reals,
-    cancelled: Flag,
-) -> tuple[Reals, int]:
-    """Δ for every row that may be among the nearest, and how many were given to the solver.
-
-    `bounds` are lower bounds in ascending order, and `best` is a heap of the least distances so
-    far. Rows shown to be farther than `threshold[0]` get infinity. The threshold falls as hits are
-    found, and another thread may lower it too.
-    """
-    distances = np.full(len(rows), np.inf)
-    solved = 0
-    for position, row in enumerate(rows):
-        ceiling = with_slack(threshold[0])
-        if bounds[position] > ceiling or cancelled[0]:
-            break
-        nodes, factors = pose_pair(probe, vectors, bags, row, node, factor)
-        node_bound = lower_bound(nodes)
-        if node_bound + lower_bound(factors) > ceiling:
-            continue
-        solved += 1
-        factor_term, _ = solve(factors, ceiling - node_bound, cancelled)
-        if factor_term == np.inf:
-            continue
-        distances[position] = factor_term + solve(nodes, ceiling - factor_term, cancelled)[0]
-        replace_largest(best, distances[position])
-        threshold[0] = min(threshold[0], best[0])
-    return distances, solved
-
-
-@kernel
-def replace_largest(heap: Reals, value: float) -> None:
-    """Keep the smallest values seen in a max-heap of fixed size."""
-    if value >= heap[0]:
-        return
-    parent = 0
-    while 2 * parent + 1 < len(heap):
-        child = 2 * parent + 1
-        if child + 1 < len(heap) and heap[child + 1] > heap[child]:
-            child += 1
-        if heap[child] <= value:
-            break
-        heap[parent], parent = heap[child], child
-    heap[parent] = value
+) -> float:
+    """Δ, or infinity once it is shown to be past the ceiling."""
+    nodes, factors = pose_pair(probe, vectors, bags, row, node, factor)
+    factor_term, _ = solve(factors, ceiling - lower_bound(nodes), cancelled)
+    if factor_term == np.inf:
+        return np.inf
+    return factor_term + solve(nodes, ceiling - factor_term, cancelled)[0]

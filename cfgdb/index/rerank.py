@@ -1,17 +1,20 @@
-"""Exact distances for a search's candidates, as an answer gives them."""
+"""Exact distances for a search's candidates, in an order that leaves most of them unsolved."""
 
-from collections.abc import Iterator
+import heapq
 
 import numpy as np
 
 from cfgdb.control import Control
-from cfgdb.index.arrays import Positions, Probe, Reals, kernel
-from cfgdb.index.distance import DECIMALS, nearest, pair_bounds, replace_largest, with_slack
+from cfgdb.index.arrays import Bags, Flag, Positions, Probe, Reals, Vectors, kernel
+from cfgdb.index.distance import DECIMALS, pair_bound, pair_distance, with_slack
 from cfgdb.index.options import Penalties
 from cfgdb.index.snapshot import Index
 
-_FIRST_ROUND, _GROWTH = 3, 16
-"""The first round takes this many rows for each hit wanted, and each later one more by a factor."""
+_FIRST_SORTED, _GROWTH = 256, 8
+"""Only the least bounds are ever needed in order: this many, and then more by this factor."""
+
+_GLANCE = 2
+"""For each hit wanted, how many rows get a tight bound before any is solved for a threshold."""
 
 
 def rerank(
@@ -28,44 +31,95 @@ def rerank(
     """The rows that were solved to the end, their rounded Δ, and how many the solver was given.
 
     They include every row that is among the `limit` nearest and within `threshold[0]`, in no order.
-    Rows come up in rounds, by their lower `bounds`. Each round's get tighter ones, and are solved
-    in that order, so little is solved but the hits.
+    `bounds` are lower bounds. The threshold falls as hits are found, and others may lower it too.
     """
-    problem = probe, index.vectors, index.bags, node, factor
-    best = np.full(min(limit or len(rows) + 1, len(rows) + 1), np.inf)
-    finished, found, solved = [rows[:0]], [bounds[:0]], 0
-    for taken in _rounds(bounds, _FIRST_ROUND * len(best), threshold):
-        chosen, lower, ceiling = rows[taken], bounds[taken], with_slack(threshold[0])
-        if ceiling < np.inf or len(rows) > len(best):  # Or all are hits.
-            lower = pair_bounds(*problem, chosen, lower, ceiling, control.flag)
-        order = lower.argsort()
-        chosen = chosen[order]
-        distances, count = nearest(*problem, chosen, lower[order], best, threshold, control.flag)
-        control.check()
-        near = distances < np.inf
-        finished.append(chosen[near])
-        found.append(distances[near])
-        solved += count
-    return np.concatenate(finished), np.concatenate(found).round(DECIMALS), solved
-
-
-def _rounds(bounds: Reals, size: int, threshold: Reals) -> Iterator[Positions]:
-    """Positions of ever larger bounds, for as long as any are within the falling threshold."""
-    floor = -np.inf
-    while floor < (ceiling := with_slack(threshold[0])):
-        taken, floor = _next_round(bounds, floor, ceiling, size)
-        yield taken
-        size *= _GROWTH
+    wanted = min(limit or len(rows) + 1, len(rows) + 1)
+    found, distances, solved = _nearest(
+        probe,
+        index.vectors,
+        index.bags,
+        node,
+        factor,
+        rows,
+        bounds,
+        wanted,
+        threshold,
+        control.flag,
+    )
+    control.check()
+    return found, distances.round(DECIMALS), solved
 
 
 @kernel
-def _next_round(bounds: Reals, floor: float, ceiling: float, size: int) -> tuple[Positions, float]:
-    """The `size` least bounds above the floor and within the ceiling, with ties, and their top."""
-    lowest = np.full(min(size, len(bounds) + 1), ceiling)
-    taken, count = np.empty(len(bounds), np.int64), 0
+def _nearest(
+    probe: Probe,
+    vectors: Vectors,
+    bags: Bags,
+    node: Penalties,
+    factor: Penalties,
+    rows: Positions,
+    bounds: Reals,
+    limit: int,
+    threshold: Reals,
+    cancelled: Flag,
+) -> tuple[Positions, Reals, int]:
+    """Best first: a row gets its tight bound, and then its Δ, only when nothing is nearer."""
+    found, distances = np.empty(len(rows), np.int64), np.empty(len(rows))
+    best, waiting = np.full(limit, np.inf), [(np.inf, -1)]
+    queue, floor, size = rows[:0], -np.inf, _FIRST_SORTED
+    taken = bounded = solved = kept = 0
+    while not cancelled[0]:
+        ceiling = with_slack(threshold[0])
+        if taken == len(queue) and floor < ceiling:
+            queue, floor = _least_above(bounds, floor, ceiling, size)
+            taken, size = 0, size * _GROWTH
+        rough = bounds[queue[taken]] if taken < len(queue) else np.inf
+        least = min(rough, waiting[0][0])
+        if least > ceiling or least == np.inf:
+            break
+        wants_threshold = kept < limit and bounded >= _GLANCE * limit and len(waiting) > 1
+        if rough < waiting[0][0] and not wants_threshold:
+            row, taken, bounded = rows[queue[taken]], taken + 1, bounded + 1
+            if ceiling < np.inf or len(rows) > limit:  # Or all are hits.
+                rough = max(rough, pair_bound(probe, vectors, bags, row, node, factor, ceiling))
+            if rough <= ceiling:
+                heapq.heappush(waiting, (rough, row))
+            continue
+        row, solved = heapq.heappop(waiting)[1], solved + 1
+        distance = pair_distance(probe, vectors, bags, row, node, factor, ceiling, cancelled)
+        if distance < np.inf:
+            found[kept], distances[kept], kept = row, distance, kept + 1
+            _replace_largest(best, distance)
+            threshold[0] = min(threshold[0], best[0])
+    return found[:kept], distances[:kept], solved
+
+
+@kernel
+def _least_above(bounds: Reals, floor: float, ceiling: float, size: int) -> tuple[Positions, float]:
+    """In order, the positions of about `size` bounds just above the floor, and their reach."""
+    stride = max(min(size, len(bounds)) // 16, 1)
+    lowest = np.full(min(size, 2 * len(bounds)) // stride + 1, ceiling)
+    for bound in bounds[::stride]:
+        if bound > floor:
+            _replace_largest(lowest, bound)
+    reach, taken, count = lowest[0], np.empty(len(bounds), np.int64), 0
     for position, bound in enumerate(bounds):
-        if bound <= ceiling and bound > floor:
+        if bound <= reach and bound > floor:
             taken[count], count = position, count + 1
-            replace_largest(lowest, bound)
-            ceiling = lowest[0]
-    return taken[:count][bounds[taken[:count]] <= ceiling], ceiling
+    return taken[:count][bounds[taken[:count]].argsort(kind="mergesort")], reach
+
+
+@kernel
+def _replace_largest(heap: Reals, value: float) -> None:
+    """Keep the smallest values seen in a max-heap of fixed size."""
+    if value >= heap[0]:
+        return
+    parent = 0
+    while 2 * parent + 1 < len(heap):
+        child = 2 * parent + 1
+        if child + 1 < len(heap) and heap[child + 1] > heap[child]:
+            child += 1
+        if heap[child] <= value:
+            break
+        heap[parent], parent = heap[child], child
+    heap[parent] = value
