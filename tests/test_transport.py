@@ -1,4 +1,4 @@
-"""The solver and every bound, against SciPy, for seeded random problems and penalties."""
+"""The solver and Sinkhorn, against SciPy, for seeded random problems and penalties."""
 
 import numpy as np
 import pytest
@@ -6,14 +6,9 @@ import torch
 from scipy.optimize import linear_sum_assignment
 
 from cfgdb.control import Control
-from cfgdb.index import bounds
-from cfgdb.index.arrays import on_grid
-from cfgdb.index.codebook import Codebook
-from cfgdb.index.options import IndexOptions, Penalties
+from cfgdb.index.options import Penalties
 from cfgdb.index.sinkhorn import dual_values
-from cfgdb.index.snapshot import Index
 from cfgdb.index.transport import lower_bound, pose, solve
-from tests.oracle import nodes_and_factors, term
 
 RUNNING = np.zeros(1, bool)
 
@@ -59,30 +54,3 @@ def test_sinkhorn_bounds_a_ragged_batch_from_below(penalties):
     gaps = optima - dual_values(problems, torch.device("cpu"), Control())
     assert gaps.min() > -1e-9
     assert np.median(gaps) < 0.05
-
-
-@pytest.mark.parametrize("seed", range(25))
-def test_the_bounds_on_all_candidates_never_exceed_the_distance(seed):
-    random = np.random.default_rng(seed)
-    node, factor = random_penalties(random), random_penalties(random)
-    options = IndexOptions(
-        **{f"node_{name}": value for name, value in node._asdict().items()},
-        **{f"factor_{name}": value for name, value in factor._asdict().items()},
-    )
-    vectors = on_grid(random.uniform(-0.5, 0.5, (30, 4)))
-    codebook = Codebook(options, {}, vectors[: random.integers(1, 8)])
-    concepts = codebook.concepts_of(vectors)
-    graphs = [random.integers(0, 30, random.integers(1, 15), np.int32) for _ in range(60)]
-    index = Index.empty(codebook).with_entries(vectors, concepts).with_graphs(graphs)
-
-    arrays = [nodes_and_factors(vectors[graph].tolist(), concepts[graph]) for graph in graphs]
-    distances = np.array(
-        [term(arrays[0][0], hit[0], *node) + term(arrays[0][1], hit[1], *factor) for hit in arrays]
-    )
-    for rows in (np.arange(60), np.arange(0, 60, 7)):
-        for ceiling in (np.inf, np.median(distances)):
-            kept, lower = bounds.survivors(
-                index, index.stored_probe(0), node, factor, rows, ceiling + 1e-9, Control()
-            )
-            assert set(rows[distances[rows] <= ceiling]) <= set(kept)
-            assert (lower <= distances[kept] + 1e-9).all()

@@ -9,7 +9,8 @@ import numba
 
 from cfgdb.engine.collection import Collection
 
-_Task, _Result = TypeVar("_Task"), TypeVar("_Result")
+_Task = TypeVar("_Task")
+_Result = TypeVar("_Result")
 
 _FEW_ITEMS = 10_000
 """A search of fewer is mostly Python, which threads would only take turns at."""

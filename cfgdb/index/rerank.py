@@ -34,18 +34,8 @@ def rerank(
     `bounds` are lower bounds. The threshold falls as hits are found, and others may lower it too.
     """
     wanted = min(limit or len(rows) + 1, len(rows) + 1)
-    found, distances, solved = _nearest(
-        probe,
-        index.vectors,
-        index.bags,
-        node,
-        factor,
-        rows,
-        bounds,
-        wanted,
-        threshold,
-        control.flag,
-    )
+    search = probe, index.vectors, index.bags, node, factor
+    found, distances, solved = _nearest(*search, rows, bounds, wanted, threshold, control.flag)
     control.check()
     return found, distances.round(DECIMALS), solved
 

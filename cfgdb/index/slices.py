@@ -38,7 +38,10 @@ class Slices(NamedTuple):
 
 def arrange_slices(bags: Bags, earlier: Slices | None = None) -> Slices:
     """The rows that the earlier slices lack, numbered to follow them."""
-    first, slices_before, lines_before = map(len, earlier[:3]) if earlier else (0, 0, 0)
+    first = slices_before = lines_before = 0
+    if earlier:
+        first, slices_before = len(earlier.slots), len(earlier.stops)
+        lines_before = len(earlier.entries)
     lengths = np.diff(bags.starts[first:])
     order = np.lexsort((bags.node_counts[first:], -lengths))
     slots, stops = np.empty(len(order), np.int32), lengths[order[::WIDTH]].cumsum()
