@@ -57,7 +57,7 @@ def test_no_bound_exceeds_the_distance(seed):
     node, factor = (Penalties(*each) for each in prices.tolist())
     index, graphs = random_index(random, [4, 7, 96][seed % 3])
     probe, exact = index.stored_probe(0), distances_from_first(index, graphs, node, factor)
-    allowed = exact * (1 + 1e-6) + 1e-4
+    allowed = exact * (1 + 1e-6) + 1e-4 + 1e-6 * factor.substitute  # Shares are float32.
 
     for rows in (np.arange(150), np.arange(0, 150, 7), np.array([149])):
         for ceiling in (np.inf, np.median(allowed)):
