@@ -30,13 +30,14 @@ class Oracle:
             [index[f"{level}_{edit}"] for edit in ("substitute", "delete", "insert")]
             for level in ("node", "factor")
         ]
-        self.graphs = {}
+        self.graphs, self.concepts = {}, {}
         for offset in range(0, index["graphs"], self.PAGE):
             page = f"SELECT id, embeddings, concepts FROM {name} LIMIT {self.PAGE} OFFSET {offset}"
             for row in db.query(page).rows:
                 self.graphs[row["id"]] = nodes_and_factors(row["embeddings"], row["concepts"])
+                self.concepts[row["id"]] = np.array(row["concepts"])
 
-    def distance(self, query, hit):
+    def distance(self, query, hit, term=term):
         levels = zip(self.graphs[query], self.graphs[hit], self.penalties, strict=True)
         return sum(term(ours, theirs, *penalties) for ours, theirs, penalties in levels)
 

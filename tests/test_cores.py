@@ -1,6 +1,5 @@
 """Batches and PAIRS give on many threads what they give on one."""
 
-import numba
 import pytest
 
 import cfgdb
@@ -24,7 +23,7 @@ def test_threads_change_no_answer(tmp_path, monkeypatch, statement):
         params = {"ids": [graph["id"] for graph in graphs if graph["label"] is not None]}
         alone = db.query(statement, params)
         monkeypatch.setattr(cores, "_FEW_ITEMS", 0)
-        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 4)
+        monkeypatch.setattr(cores, "CORES", 4)
         together = db.query(statement, params)
     assert len(alone.rows) >= 25
     assert (together.rows, together.stats["notes"]) == (alone.rows, alone.stats["notes"])

@@ -109,8 +109,8 @@ class Column:
         return Column(numbers, np.concatenate([self.known, other.known]), lambda: values)
 
     def to_list(self, length: int) -> list[Any]:
-        listed: list[Any] = np.broadcast_to(self.values, length).tolist()
-        return listed
+        listed: list[Any] = self.values.tolist()
+        return listed if len(listed) == length else listed * length
 
 
 def compare(symbol: str, left: Column, right: Column) -> Column:

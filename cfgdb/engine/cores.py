@@ -12,6 +12,9 @@ from cfgdb.engine.collection import Collection
 _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
 
+CORES: int = numba.config.NUMBA_NUM_THREADS
+"""Those that the process may run on, unless the variable of that name says otherwise."""
+
 _FEW_ITEMS = 10_000
 """A search of fewer is mostly Python, which threads would only take turns at."""
 
@@ -20,15 +23,14 @@ def in_parallel(
     work: Callable[[_Task], _Result], tasks: Iterable[_Task], searched: Collection
 ) -> Iterator[_Result]:
     """The results in order. Tasks are drawn on the calling thread, only a few ahead."""
-    cores: int = numba.config.NUMBA_NUM_THREADS
-    if searched.index is None or len(searched.index.bags.entries) < _FEW_ITEMS or cores == 1:
+    if searched.index is None or len(searched.index.bags.entries) < _FEW_ITEMS or CORES == 1:
         yield from map(work, tasks)
         return
-    with ThreadPoolExecutor(cores) as pool:
+    with ThreadPoolExecutor(CORES) as pool:
         running: deque[Future[_Result]] = deque()
         for task in tasks:
             running.append(pool.submit(work, task))
-            if len(running) > 4 * cores:
+            if len(running) > 4 * CORES:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

@@ -7,11 +7,10 @@ from functools import cached_property
 from itertools import chain, count
 from pathlib import Path
 
-import numba
-
 from cfgdb.control import Control
 from cfgdb.engine.catalog import Catalog
 from cfgdb.engine.collection import Collection, View, check_features
+from cfgdb.engine.cores import CORES
 from cfgdb.errors import Error
 from cfgdb.formats.files import read
 from cfgdb.formats.options import ReadOptions
@@ -25,9 +24,6 @@ _BATCH_SIZE = 200_000
 """Nodes plus edges in one transaction: few commits, and no long wait for other writers."""
 
 _PREVIEWED = 5
-
-_CORES = numba.config.NUMBA_NUM_THREADS
-"""Those that the process may run on, unless the variable of that name says otherwise."""
 
 _Record = tuple[int, Graph]
 
@@ -48,7 +44,7 @@ def load(
         existing = view.collections.get(name)
     molecules = existing.descriptor.molecules if existing else MoleculeOptions()
 
-    with read(path, options, molecules, settings, _CORES) as source:
+    with read(path, options, molecules, settings, CORES) as source:
         intake = _Intake(path, options, source.name)
         for batch in _batches(source.records, source.total, intake.rejected, control):
             if options.dry_run:

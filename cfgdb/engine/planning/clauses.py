@@ -33,6 +33,9 @@ def expanded(
     outputs: syntax.Outputs, scope: Scope, extra: Sequence[str] = ()
 ) -> list[syntax.Output]:
     """The outputs with `*` spelt out: the stored fields, and then `extra`."""
+    listed = [output for output in outputs if isinstance(output, syntax.Output)]
+    if len(listed) == len(outputs):
+        return listed
     taken = {*BUILT_IN, *scope.details, *extra}
     properties = scope.collection.descriptor.property_kinds
     star = [
@@ -40,7 +43,7 @@ def expanded(
         *(syntax.Field(name, in_properties=name in taken) for name in properties),
         *map(syntax.Field, extra),
     ]
-    named = {output.name for output in outputs if isinstance(output, syntax.Output)}
+    named = {output.name for output in listed}
     rest = [output for output in map(field_output, star) if output.name not in named]
     return [
         each
