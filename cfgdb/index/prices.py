@@ -14,10 +14,10 @@ from cfgdb.index.arrays import ROUNDING, Counts, Reals, Vectors, kernel
 from cfgdb.index.lanes import WIDTH, greatest, greatest_lane, lane_sum, load, repeat, store
 from cfgdb.index.options import Penalties
 
-STEPS = tuple(0.25 * 0.8**turn for turn in range(8))
+STEPS = tuple(0.3 * 0.75**turn for turn in range(8))
 """In caps: how far a round may move a price, and how near its best an offer still draws demand."""
 
-_FIRST_PRICE = 0.25
+_FIRST_PRICE = 0.3
 
 _STOCK, _PRICE, _DEMAND, _INTEREST = range(4)
 
