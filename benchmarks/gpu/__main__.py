@@ -32,13 +32,15 @@ def main() -> None:
     import torch
 
     from benchmarks.gpu import data, measurements
+    from benchmarks.harness import sample
 
     if not given.rehearse and not torch.cuda.is_available():
         parser.error("torch finds no GPU. --rehearse runs on the CPU.")
     device = torch.device("cpu" if given.rehearse else "cuda")
     count = given.graphs or (400 if given.rehearse else None)
     if given.file:
-        graphs = data.read(given.file, given.label, count)
+        graphs = data.read(given.file, given.label)
+        graphs = sample(graphs, count or len(graphs), given.seed)
     else:
         graphs = data.made_up(count or 41_000, given.seed)
     queries = given.queries or (20 if given.rehearse else 1000)

@@ -1,6 +1,5 @@
 """The benchmark's graphs, and an index of them that is built without a database."""
 
-from itertools import islice
 from pathlib import Path
 from random import Random
 
@@ -21,13 +20,12 @@ _FRAGMENTS, _SERIES, _FIT_GRAPHS = 120, 8, 1000
 _Fragment = tuple[list[str], list[tuple[int, int, str]]]
 
 
-def read(path: Path, label: str | None, count: int | None) -> list[Graph]:
+def read(path: Path, label: str | None) -> list[Graph]:
     from cfgdb.formats import files
     from cfgdb.settings import Settings
 
     with files.read(path, files.ReadOptions(label=label), MoleculeOptions(), Settings()) as source:
-        graphs = (record[1] for record in source.records if not isinstance(record, Rejection))
-        return list(islice(graphs, count))
+        return [record[1] for record in source.records if not isinstance(record, Rejection)]
 
 
 def made_up(count: int, seed: int) -> list[Graph]:

@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from statistics import median
 from time import perf_counter
@@ -124,6 +125,7 @@ class Run:
             torch.cuda.reset_peak_memory_stats()
         shortlists, on_card = self._timed(lambda: list(search.shortlists(requests)))
         hits, solving = self._timed(lambda: self._finish(shortlists))
+        _, solving_abreast = self._timed(lambda: self._finish(shortlists, os.cpu_count() or 1))
         wanted, on_cpu = self._timed(lambda: self._search_on_cpu(candidates, hits), repeats=1)
 
         print()
@@ -132,11 +134,13 @@ class Run:
             ("CPU, one core, given the last threshold", on_cpu),
             ("GPU, to shortlists", on_card),
             ("GPU, then the exact solver on one core", on_card + solving),
+            (f"GPU, then the exact solver on {os.cpu_count()} cores", on_card + solving_abreast),
         ]:
             print_row(name, f"{time:,.1f}", f"{on_cpu / time:.1f}×")
         print(f"\nA shortlist has {np.mean([len(each.rows) for each in shortlists]):.1f} graphs.")
         if self.on_card:
             print(f"The card held at most {torch.cuda.max_memory_allocated() / 2**20:,.0f} MiB.")
+        self._check("every query has graphs with another label to find", all(hits))
         self._check("the hits are the CPU's", hits == wanted)
         scanned = [self._solve(*each) for each in enumerate(candidates[:_SCANNED_QUERIES])]
         self._check("the first queries' hits are a scan's", hits[:_SCANNED_QUERIES] == scanned)
@@ -144,8 +148,13 @@ class Run:
             cut = self._finish(list(search.shortlists(requests[:50])))
         self._check("the hits are the same in 16 MiB", cut == hits[:50])
 
-    def _finish(self, shortlists: list[Shortlist]) -> list[Hits]:
-        return [self._solve(query, *shortlist) for query, shortlist in enumerate(shortlists)]
+    def _finish(self, shortlists: list[Shortlist], threads: int = 1) -> list[Hits]:
+        def solve(queries: Positions) -> list[Hits]:
+            return [self._solve(query, *shortlists[query]) for query in queries]
+
+        with ThreadPoolExecutor(threads) as pool:
+            parts = pool.map(solve, np.array_split(np.arange(len(shortlists)), threads))
+            return [hits for part in parts for hits in part]
 
     def _search_on_cpu(self, candidates: list[Positions], known: list[Hits]) -> list[Hits]:
         """Quicker than the CPU's plan can be, since that has to find its threshold."""
