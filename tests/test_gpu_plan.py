@@ -143,3 +143,14 @@ assert gpu_for_search("auto", 1, 10**6) is gpu_for_search("auto", 10**4, 100) is
 assert "torch" not in sys.modules
 """
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_the_benchmark_searches_agree():
+    pytest.importorskip("triton")
+    from benchmarks.gpu.data import made_up
+    from benchmarks.gpu.measurements import Run
+
+    run = Run(made_up(60, seed=0), 3, device.choose_device("auto"), seed=0)
+    run.check_cost_table()
+    run.compare_searches()
+    assert run.failed == []

@@ -162,7 +162,7 @@ class Run:
         for query, (rows, hits) in enumerate(zip(candidates, known, strict=True)):
             threshold = hits[-1][0] if len(hits) == LIMIT else np.inf
             probe, ceiling = self.probes[query], with_slack(threshold)
-            kept, lower = survivors(self.index, probe, *self.penalties, rows, ceiling)
+            kept, lower = survivors(self.index, probe, *self.penalties, rows, ceiling, Control())
             found.append(self._solve(query, kept, lower, threshold))
         return found
 
