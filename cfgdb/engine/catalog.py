@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from cfgdb.engine.collection import Collection, View
 from cfgdb.engine.writer import Writer
 from cfgdb.errors import Error
+from cfgdb.storage.environment import NoRoomError
 from cfgdb.storage.inspection import UNREADABLE, Inspection
 from cfgdb.storage.store import Store
 
@@ -17,6 +18,7 @@ class Catalog:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._writing = threading.Lock()
+        self._out_of_room = False
         try:
             with store.transaction() as transaction:
                 self._snapshots: dict[int, Mapping[str, Collection]] = {
@@ -28,6 +30,11 @@ class Catalog:
                 f"The database in {store.folder} has damaged records, which `cfgdb check` lists. "
                 "Restore it from a backup.",
             ) from failure
+
+    @property
+    def is_ready_to_write(self) -> bool:
+        """Whether a write is likely to neither wait nor fail. For work that can be put off."""
+        return not (self._writing.locked() or self._out_of_room)
 
     @contextmanager
     def read(self) -> Iterator[View]:
@@ -43,14 +50,18 @@ class Catalog:
     def write(self) -> Iterator[Writer]:
         """All of the writer's changes commit on leaving, or none of them on an exception."""
         with self._writing:
-            with self._store.transaction(write=True) as transaction:
-                commit = transaction.increment("commit")
-                before = self._snapshots[commit - 1]
-                writer = Writer(transaction, before)
-                yield writer
-                # While the commit is in flight a reader may see either side of it.
-                self._snapshots = {commit - 1: before, commit: writer.collections}
-            self._snapshots = {commit: writer.collections}
+            try:
+                with self._store.transaction(write=True) as transaction:
+                    commit = transaction.increment("commit")
+                    before = self._snapshots[commit - 1]
+                    writer = Writer(transaction, before)
+                    yield writer
+                    # While the commit is in flight a reader may see either side of it.
+                    self._snapshots = {commit - 1: before, commit: writer.collections}
+            except NoRoomError:
+                self._out_of_room = True
+                raise
+            self._snapshots, self._out_of_room = {commit: writer.collections}, False
 
 
 def _opened(stored: Inspection) -> Iterator[tuple[str, Collection]]:

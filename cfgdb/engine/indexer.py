@@ -15,6 +15,7 @@ from cfgdb.index.codebook import Codebook
 from cfgdb.index.encoders import Sample
 from cfgdb.index.options import IndexOptions
 from cfgdb.index.snapshot import Index
+from cfgdb.storage.environment import NoRoomError
 
 PLENTY = 4096
 """The most graphs that a fit samples, and so the size past which refitting gains little."""
@@ -38,11 +39,19 @@ class Indexer:
         self._fitting: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def refresh(self, seen: Collection, control: Control) -> None:
-        """Fit the index if it still wants that. While another fit runs, an old index will do."""
+        """Fit the index if it still wants that.
+
+        An old index will do while another fit or a write runs, and while the disk is full.
+        """
+        if seen.index is not None and not self._catalog.is_ready_to_write:
+            return
         lock = self._fitting[seen.name]
         if lock.acquire(blocking=seen.index is None):
             try:
                 self._fit(seen.name, None, control)
+            except NoRoomError:
+                if seen.index is None:
+                    raise
             finally:
                 lock.release()
 

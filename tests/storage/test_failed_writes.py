@@ -13,9 +13,10 @@ import cfgdb
 from benchmarks import crashes
 from cfgdb.control import Control
 from cfgdb.engine.check import check_folder
+from cfgdb.index.codebook import Codebook
 from cfgdb.storage.transaction import Transaction
 from tests.graphs import create, mixed_graphs, random_graphs
-from tests.storage.stores import assert_indexed, insert, state, tables
+from tests.storage.stores import SEARCH, assert_indexed, insert, state, tables
 
 
 def fail_on_call(patch, method, number):
@@ -99,6 +100,21 @@ def test_reads_go_on_without_room_and_writes_resume_with_it(local, tmp_path, roo
     assert_indexed(local, more[:20])
     local.close()
     assert check_folder(tmp_path, Control()) == (1, 420, [])
+
+
+def test_a_search_keeps_its_old_index_while_a_new_one_would_not_fit(local, monkeypatch):
+    graphs = random_graphs(5, 30)
+    create(local, graphs[:10])
+    local.query(SEARCH)
+    insert(local, graphs[10:])
+    create(local, graphs, "twin", seed=0)  # Kernels are compiled while their cache has room.
+    with files_limited_to(0):
+        assert local.query(SEARCH).stats["index_version"] == 1
+        with monkeypatch.context() as patch:
+            patch.delattr(Codebook, "fit")  # Nor does every search try again.
+            assert len(local.query(SEARCH)) == 29
+    local.query("UPDATE c SET label = 1")
+    assert local.query(SEARCH).stats["index_version"] == 2
 
 
 def test_a_store_opens_without_room(tmp_path):

@@ -107,3 +107,13 @@ def test_readers_neither_wait_for_a_load_nor_see_it_early(local, tmp_path, monke
     with stalled_load(local, tmp_path, monkeypatch):
         assert state(local) == before
     assert len(local.query(SEARCH)) == 11
+
+
+def test_a_search_puts_its_refit_off_rather_than_wait_for_a_load(local, tmp_path, monkeypatch):
+    graphs = random_graphs(28, 20)
+    create(local, graphs[:10])
+    local.query(SEARCH)
+    insert(local, graphs[10:])
+    with stalled_load(local, tmp_path, monkeypatch):
+        assert local.query(SEARCH).stats["index_version"] == 1
+    assert local.query(SEARCH).stats["index_version"] == 2
