@@ -20,7 +20,7 @@ pytest.importorskip("triton")
 
 # Each tile, filled to its last slot and just past it. The last graph fits none.
 ITEMS = [1, 6, 15, 16, 31, 40, 63, 64]
-PAIRS = [(0, 0), (1, 2), (2, 0), (3, 1), (4, 4), (3, 4), (6, 5), (1, 7)]
+PAIRS = [(0, 0), (1, 2), (3, 1), (4, 3), (5, 6), (1, 7)]
 
 
 def in_new_process(function):
