@@ -70,7 +70,11 @@ def kernel(function: _Function) -> _Function:
     """Compile on first use, keep the machine code on disk, and run without the GIL."""
     # Reordering sums lets loops vectorise. The other fast-math flags would break infinities.
     compiler = numba.njit(
-        nogil=True, cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy"
+        nogil=True,
+        cache=True,
+        fastmath={"reassoc", "contract", "nsz"},
+        error_model="numpy",
+        no_cfunc_wrapper=True,
     )
     return cast(_Function, compiler(function))
 

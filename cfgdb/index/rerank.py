@@ -10,8 +10,13 @@ from cfgdb.index.distance import DECIMALS, pair_bound, pair_distance, with_slack
 from cfgdb.index.options import Penalties
 from cfgdb.index.snapshot import Index
 
-_FIRST_SORTED, _GROWTH = 256, 8
+_FIRST_QUEUED, _GROWTH = 256, 8
 """Only the least bounds are ever needed in order: this many, and then more by this factor."""
+
+_SAMPLED = 16
+
+_END = (np.inf, -1)
+"""At the bottom of a heap of bounds and rows."""
 
 _GLANCE = 2
 """For each hit wanted, how many rows get a tight bound before any is solved for a threshold."""
@@ -55,27 +60,28 @@ def _nearest(
 ) -> tuple[Positions, Reals, int]:
     """Best first: a row gets its tight bound, and then its Δ, only when nothing is nearer."""
     found, distances = np.empty(len(rows), np.int64), np.empty(len(rows))
-    best, waiting = np.full(limit, np.inf), [(np.inf, -1)]
-    queue, floor, size = rows[:0], -np.inf, _FIRST_SORTED
-    taken = bounded = solved = kept = 0
+    best, rough, tight = np.full(limit, np.inf), [_END], [_END]
+    floor, size = -np.inf, np.int64(_FIRST_QUEUED)
+    bounded = solved = kept = 0
     while not cancelled[0]:
         ceiling = with_slack(threshold[0])
-        if taken == len(queue) and floor < ceiling:
-            queue, floor = _least_above(bounds, floor, ceiling, size)
-            taken, size = 0, size * _GROWTH
-        rough = bounds[queue[taken]] if taken < len(queue) else np.inf
-        least = min(rough, waiting[0][0])
-        if least > ceiling or least == np.inf:
+        if len(rough) == 1 and floor < ceiling:
+            reach = _reach(bounds, floor, ceiling, size)
+            for position, bound in enumerate(bounds):
+                if bound <= reach and bound > floor:
+                    heapq.heappush(rough, (bound, rows[position]))
+            floor, size = reach, size * _GROWTH
+        if len(rough) == len(tight) == 1 or min(rough[0][0], tight[0][0]) > ceiling:
             break
-        wants_threshold = kept < limit and bounded >= _GLANCE * limit and len(waiting) > 1
-        if rough < waiting[0][0] and not wants_threshold:
-            row, taken, bounded = rows[queue[taken]], taken + 1, bounded + 1
+        wants_threshold = kept < limit and bounded >= _GLANCE * limit and len(tight) > 1
+        if rough[0][0] < tight[0][0] and not wants_threshold:
+            (bound, row), bounded = heapq.heappop(rough), bounded + 1
             if ceiling < np.inf or len(rows) > limit:  # Or all are hits.
-                rough = max(rough, pair_bound(probe, vectors, bags, row, node, factor, ceiling))
-            if rough <= ceiling:
-                heapq.heappush(waiting, (rough, row))
+                bound = max(bound, pair_bound(probe, vectors, bags, row, node, factor, ceiling))
+            if bound <= ceiling:
+                heapq.heappush(tight, (bound, row))
             continue
-        row, solved = heapq.heappop(waiting)[1], solved + 1
+        row, solved = heapq.heappop(tight)[1], solved + 1
         distance = pair_distance(probe, vectors, bags, row, node, factor, ceiling, cancelled)
         if distance < np.inf:
             found[kept], distances[kept], kept = row, distance, kept + 1
@@ -85,18 +91,15 @@ def _nearest(
 
 
 @kernel
-def _least_above(bounds: Reals, floor: float, ceiling: float, size: int) -> tuple[Positions, float]:
-    """In order, the positions of about `size` bounds just above the floor, and their reach."""
-    stride = max(min(size, len(bounds)) // 16, 1)
-    lowest = np.full(min(size, 2 * len(bounds)) // stride + 1, ceiling)
-    for bound in bounds[::stride]:
-        if bound > floor:
-            _replace_largest(lowest, bound)
-    reach, taken, count = lowest[0], np.empty(len(bounds), np.int64), 0
-    for position, bound in enumerate(bounds):
-        if bound <= reach and bound > floor:
-            taken[count], count = position, count + 1
-    return taken[:count][bounds[taken[:count]].argsort(kind="mergesort")], reach
+def _reach(bounds: Reals, floor: float, ceiling: float, size: int) -> float:
+    """From a sample, a level that about `size` of the bounds above the floor are within."""
+    if size >= len(bounds):
+        return ceiling
+    lowest = np.full(_SAMPLED, ceiling)
+    for position in range(0, len(bounds), size // _SAMPLED):
+        if bounds[position] > floor:
+            _replace_largest(lowest, bounds[position])
+    return float(lowest[0])
 
 
 @kernel
