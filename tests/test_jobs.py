@@ -17,6 +17,7 @@ import cfgdb
 from cfgdb.clients.interrupts import interruptibly
 from cfgdb.control import Control
 from cfgdb.engine.jobs import Jobs
+from cfgdb.formats import molecules
 from cfgdb.settings import Settings
 from tests.waiting import ENDLESS, ending, eventually, failure, running, searching, stock
 
@@ -91,6 +92,31 @@ def test_a_timeout_stops_the_computing_of_fields(db):
     pictures = ", ".join(f"picture AS p{n}" for n in range(1000))
     error = failure(stock(db).query, f"SELECT {pictures} FROM c", timeout=0.5)
     assert error.code == "deadline_exceeded"
+
+
+@pytest.mark.parametrize(
+    ("statement", "step"),
+    [
+        ("SELECT id FROM c WHERE CONTAINS SMARTS 'O'", "parse_smiles"),
+        ("SIMILAR TO $graphs", "to_structure"),
+        ("INSERT INTO c $graphs", "to_structure"),
+    ],
+)
+def test_a_timeout_is_heard_between_molecules(tmp_path, monkeypatch, statement, step):
+    graphs, calls = [{"smiles": "C" * length} for length in range(1, 101)], []
+    original = getattr(molecules, step)
+
+    def slowly(*given):
+        calls.append(time.sleep(0.1))
+        return original(*given)
+
+    with cfgdb.connect(tmp_path) as db:
+        db.query("CREATE COLLECTION c")
+        db.query("INSERT INTO c $graphs", {"graphs": graphs})
+        monkeypatch.setattr(molecules, step, slowly)
+        error = failure(db.query, statement, {"graphs": graphs}, timeout=0.5)
+    assert error.code == "deadline_exceeded"
+    assert 0 < len(calls) < len(graphs)
 
 
 def test_the_default_deadline_is_for_each_query_and_spares_long_work(tmp_path, monkeypatch):

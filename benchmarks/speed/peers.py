@@ -27,7 +27,8 @@ def compare(name: str, given: Namespace) -> None:
             return stack.enter_context(apart(*recipe))
 
         ours = start(kinds.Loaded, scratch / "db", [path], label, given.encoder, kinds.SEARCH)
-        _, url = stack.enter_context(serving(shutil.copytree(scratch / "db", scratch / "served")))
+        served = shutil.copytree(scratch / "db", scratch / "served")
+        _, url = stack.enter_context(serving(served, CFGDB_LOG="none"))
         systems = {OURS: ours, HTTP: start(kinds.Client, url)}
         if path.suffix == ".csv":
             systems["FPSim2"] = start(kinds.FPSim2, path, scratch / "fingerprints.h5")

@@ -8,7 +8,7 @@ import numpy as np
 from cfgdb.control import Control
 from cfgdb.engine.collection import CODEBOOK, Collection
 from cfgdb.engine.columns import kind_of
-from cfgdb.engine.explainers import _MODEL as EXPLAINER
+from cfgdb.engine.explainers import EXPLAINER
 from cfgdb.graph import Structure
 from cfgdb.index.arrays import GRID, Counts
 from cfgdb.index.codebook import Codebook, as_keys

@@ -52,7 +52,7 @@ class Database:
         collection: str | None,
     ) -> Answer:
         check_batches(params, self.settings)
-        output, context = self._run(job, statement, Parameters(params), collection)
+        output, context = self._run(job, statement, Parameters(params, job.control), collection)
         notes = context.notes
         if not output.rows and not notes and context.empty_because:
             notes = [context.empty_because]

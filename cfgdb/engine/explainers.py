@@ -16,7 +16,7 @@ from cfgdb.explainer.options import ExplainerOptions
 if TYPE_CHECKING:
     from cfgdb.explainer.model import Explainer
 
-_MODEL = "explainer"
+EXPLAINER = "explainer"
 
 
 class Explainers:
@@ -44,7 +44,7 @@ class Explainers:
             if now.identity != collection.identity:
                 raise Error("cancelled", f"{collection.name!r} was replaced during training.")
             version = now.descriptor.explainer_version + 1
-            writer.transaction.put_model(now.descriptor.number, _MODEL, weights)
+            writer.transaction.put_model(now.descriptor.number, EXPLAINER, weights)
             writer.describe(
                 replace(now.descriptor, explainer_version=version, explainer_target=target)
             )
@@ -57,7 +57,7 @@ class Explainers:
         stamp = descriptor.number, descriptor.explainer_version
         loaded = self._loaded.get(collection.name)
         if loaded is None or loaded[0] != stamp:
-            weights = view.transaction.model(descriptor.number, _MODEL)
+            weights = view.transaction.model(descriptor.number, EXPLAINER)
             assert weights is not None
             loaded = self._loaded[collection.name] = stamp, Explainer.from_bytes(weights)
         return loaded[1]

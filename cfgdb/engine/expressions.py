@@ -183,9 +183,14 @@ class Compiler:
             test = compile_smarts(pattern, self._scope.collection.descriptor.molecules)
         except Error as invalid:
             raise node.pattern.error(invalid.code, invalid.message) from None
-        # Parsing is the cost, so a batch's queries share what has been tested.
+
+        @cache  # Parsing is the cost, so a batch's queries share what has been tested.
+        def contains(smiles: str) -> bool:
+            self._scope.parameters.control.check()
+            return test(smiles)
+
         smiles = self._field(syntax.Field("smiles"))
-        return _apply(node, partial(columns.matches, test=cache(test)), smiles)
+        return _apply(node, partial(columns.matches, test=contains), smiles)
 
     def _aggregate(self, node: syntax.Aggregate) -> Compiled:
         if self._over != "groups":

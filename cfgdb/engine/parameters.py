@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from cfgdb.cfql import syntax, unparse
+from cfgdb.control import Control
 from cfgdb.errors import suggest
 from cfgdb.formats.values import to_value
 from cfgdb.graph import Value
@@ -15,8 +16,10 @@ _Options = TypeVar("_Options")
 
 
 class Parameters:
-    def __init__(self, given: Mapping[str, Any]) -> None:
+    def __init__(self, given: Mapping[str, Any], control: Control) -> None:
         self._given = given
+        self.control = control
+        """Reading a long list of graphs takes long enough to need stopping."""
 
     def raw(self, parameter: syntax.Parameter) -> Any:
         if parameter.name not in self._given:

@@ -8,12 +8,12 @@ import numpy as np
 from safetensors import SafetensorError
 
 from cfgdb.storage.backup_file import Record
-from cfgdb.storage.transaction import _COLLECTION_TABLES, _PREFIX, TABLES, Transaction
+from cfgdb.storage.transaction import COLLECTION_TABLES, PREFIX, TABLES, Transaction
 
 UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, SafetensorError)
 """What decoding a damaged record raises."""
 
-_NUMBER_BYTES = _PREFIX.size
+_NUMBER_BYTES = PREFIX.size
 
 
 class Inspection(Transaction):
@@ -33,23 +33,23 @@ class Inspection(Transaction):
 
     def numbered(self, table: str, collection: int) -> Iterator[tuple[int, bytes]]:
         """A collection's records in a table whose keys are row keys or entry numbers."""
-        for key, value in self._scan(table, _PREFIX.pack(collection)):
+        for key, value in self._scan(table, PREFIX.pack(collection)):
             yield int.from_bytes(key[_NUMBER_BYTES:]), value
 
     def ids(self, collection: int) -> Iterator[tuple[str, bytes]]:
-        for key, value in self._scan("ids", _PREFIX.pack(collection)):
+        for key, value in self._scan("ids", PREFIX.pack(collection)):
             yield key[_NUMBER_BYTES:].decode(errors="replace"), value
 
     def index_is_in_range(self, collection: int) -> bool:
         """Whether every index row names entries that the dictionary has."""
-        entries = sum(1 for _ in self._scan("entries", _PREFIX.pack(collection)))
-        rows = b"".join(value for _, value in self._scan("index_rows", _PREFIX.pack(collection)))
+        entries = sum(1 for _ in self._scan("entries", PREFIX.pack(collection)))
+        rows = b"".join(value for _, value in self._scan("index_rows", PREFIX.pack(collection)))
         return bool((np.frombuffer(rows, "<u4") < entries).all())
 
     def owners(self) -> Counter[tuple[str, int]]:
         """How many records there are, by table and collection number."""
         return Counter(
             (table, int.from_bytes(key[:_NUMBER_BYTES]))
-            for table in _COLLECTION_TABLES
+            for table in COLLECTION_TABLES
             for key, _ in self._scan(table, b"")
         )

@@ -13,11 +13,11 @@ from cfgdb.storage import records
 from cfgdb.storage.records import Descriptor, Head
 
 _INDEX_TABLES = ("entries", "index_rows")
-_COLLECTION_TABLES = ("heads", "structures", "ids", "models", *_INDEX_TABLES)
-TABLES = ("meta", "collections", *_COLLECTION_TABLES)
+COLLECTION_TABLES = ("heads", "structures", "ids", "models", *_INDEX_TABLES)
+TABLES = ("meta", "collections", *COLLECTION_TABLES)
 
 # Big-endian, so that a collection's rows are adjacent and in the order that they were written.
-_PREFIX, _ROW = Struct(">I"), Struct(">IQ")
+PREFIX, _ROW = Struct(">I"), Struct(">IQ")
 
 
 class Transaction:
@@ -48,12 +48,12 @@ class Transaction:
 
     def drop(self, descriptor: Descriptor) -> None:
         self._raw.delete(descriptor.name.encode(), db=self._tables["collections"])
-        self._clear(_COLLECTION_TABLES, descriptor.number)
+        self._clear(COLLECTION_TABLES, descriptor.number)
 
     # Graphs
 
     def heads(self, collection: int) -> Iterator[tuple[int, Head]]:
-        for key, stored in self._scan("heads", _PREFIX.pack(collection)):
+        for key, stored in self._scan("heads", PREFIX.pack(collection)):
             yield _ROW.unpack(key)[1], records.unpack_head(stored)
 
     def structure(self, collection: int, key: int) -> Structure:
@@ -94,7 +94,7 @@ class Transaction:
 
     def entries(self, collection: int, width: int) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
         """The dictionary: each distinct embedding, and its concept."""
-        stored = b"".join(value for _, value in self._scan("entries", _PREFIX.pack(collection)))
+        stored = b"".join(value for _, value in self._scan("entries", PREFIX.pack(collection)))
         entries = np.frombuffer(stored, _entry_type(width))
         return entries["vector"].astype(np.float32), entries["concept"].astype(np.int32)
 
@@ -138,7 +138,7 @@ class Transaction:
                 yield key, value
 
     def _clear(self, tables: Iterable[str], collection: int) -> None:
-        prefix = _PREFIX.pack(collection)
+        prefix = PREFIX.pack(collection)
         for table in tables:
             cursor = self._raw.cursor(self._tables[table])
             cursor.set_range(prefix)
@@ -151,4 +151,4 @@ def _entry_type(width: int) -> np.dtype[np.void]:
 
 
 def _named(collection: int, name: str) -> bytes:
-    return _PREFIX.pack(collection) + name.encode()
+    return PREFIX.pack(collection) + name.encode()

@@ -123,6 +123,7 @@ class Planner:
         graphs = []
         for position, source in enumerate(sources):
             self.job.control.check()
+            self.job.control.check()
             which = f"${insert.graphs.name}[{position}]: " if len(sources) > 1 else ""
             with located(insert.graphs, which):
                 graphs.append(to_graph(source, collection.descriptor.molecules, self.settings))

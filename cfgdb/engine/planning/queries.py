@@ -22,6 +22,7 @@ def resolve_queries(
     given, is_batch = _sources(written, parameters)
     queries = []
     for position, source in enumerate(given):
+        parameters.control.check()
         with located(written, f"Query {position}: " if is_batch else ""):
             queries.append(_query(source, position, written, view, collection, settings))
     return queries, is_batch
