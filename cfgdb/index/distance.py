@@ -28,18 +28,19 @@ def factor_distances(probe: Probe, bags: Bags, row: int, nodes: Vectors) -> Real
     first, stop = bags.starts[row], bags.starts[row + 1]
     factors, shares, spreads = bags.factors, bags.shares, bags.spreads
     own_factors, own_shares, own_spreads = probe.factors, probe.shares, probe.spreads
-    distances = np.zeros((bags.factor_counts[row], probe.factor_count))
-    mean = np.zeros(len(own_shares))
+    distances = np.empty((bags.factor_counts[row], probe.factor_count))
+    mean = np.zeros(nodes.shape[1])
     for item in range(first, stop):
-        factor, share, spread = factors[item], float(shares[item]), float(spreads[item])
+        factor, share = factors[item], float(shares[item])
         for own in range(len(mean)):
-            mean[own] += share * (nodes[item - first, own] - spread - own_spreads[own])
+            mean[own] += share * nodes[item - first, own]
         if item + 1 == stop or factors[item + 1] != factor:
-            for own in range(len(mean)):
-                distances[np.uint32(factor), np.uint32(own_factors[own])] += (
-                    own_shares[own] * mean[own]
-                )
-                mean[own] = 0.0
+            total, spread = 0.0, float(spreads[item])
+            for own, own_factor in enumerate(own_factors):
+                total += own_shares[own] * mean[own]
+                if own + 1 == len(own_factors) or own_factors[own + 1] != own_factor:
+                    distances[factor, own_factor], total = total - spread - own_spreads[own], 0.0
+            mean[:] = 0.0
     return distances
 
 
