@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install install-gpu demo test lint
 
 install: .venv/installed
 
@@ -10,11 +10,16 @@ install: .venv/installed
 	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
+# faiss-cpu and faiss-gpu write the same files, so one must leave before the other comes.
+install-gpu: install
+	$(BIN)/pip uninstall --yes faiss-cpu torch triton
+	$(BIN)/pip install --constraint constraints.txt torch faiss-gpu
+
 demo: install
 	$(BIN)/cfgdb demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

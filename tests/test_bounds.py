@@ -7,7 +7,7 @@ from cfgdb.control import Control
 from cfgdb.index import bounds
 from cfgdb.index.arrays import on_grid
 from cfgdb.index.codebook import Codebook
-from cfgdb.index.distance import pair_bound
+from cfgdb.index.distance import goods_of, pair_bound
 from cfgdb.index.options import IndexOptions, Penalties
 from cfgdb.index.rerank import rerank
 from cfgdb.index.snapshot import Index
@@ -41,6 +41,12 @@ def distances_from_first(index, graphs, node, factor):
     return np.array([term(nodes, hit[0], *node) + term(factors, hit[1], *factor) for hit in arrays])
 
 
+def priced_bounds(index, rows, *penalties):
+    probe = index.stored_probe(0)
+    pair, goods = (probe, index.vectors, index.bags), goods_of(probe)
+    return np.array([pair_bound(*pair, row, *penalties, np.inf, goods) for row in rows])
+
+
 @pytest.mark.parametrize("width", [3, 4, 96, 128])
 def test_distances_between_tiles_are_exact(width):
     vectors = random_index(np.random.default_rng(width), width)[0].vectors
@@ -64,9 +70,7 @@ def test_no_bound_exceeds_the_distance(seed):
             kept, lower = bounds.survivors(index, probe, node, factor, rows, ceiling, Control())
             assert set(rows[allowed[rows] <= ceiling]) <= set(kept)
             assert (lower <= allowed[kept]).all()
-    for row in range(150):
-        tight = pair_bound(probe, index.vectors, index.bags, row, node, factor, np.inf)
-        assert tight <= allowed[row]
+    assert (priced_bounds(index, np.arange(150), node, factor) <= allowed).all()
 
 
 def test_the_bounds_are_worth_having():
@@ -74,7 +78,7 @@ def test_the_bounds_are_worth_having():
     probe, exact = index.stored_probe(0), distances_from_first(index, graphs, *PAPER)
     rows = np.arange(1, 150)
     _, rough = bounds.survivors(index, probe, *PAPER, rows, np.inf, Control())
-    tight = [pair_bound(probe, index.vectors, index.bags, row, *PAPER, np.inf) for row in rows]
+    tight = priced_bounds(index, rows, *PAPER)
     assert rough.sum() > bounds.size_bounds(probe, index.bags, *PAPER, rows).sum()
     assert np.median(tight / exact[rows]) > 0.95
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 from cfgdb.engine.table import Table
@@ -54,7 +55,7 @@ class Collection:
     def index_options(self) -> IndexOptions:
         return IndexOptions(**self.descriptor.index_options)
 
-    @property
+    @cached_property
     def index_penalties(self) -> tuple[Penalties, Penalties]:
         """Those of the node term and of the factor term."""
         options = self.fitted_index.codebook.options

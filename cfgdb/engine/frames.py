@@ -89,7 +89,8 @@ class Frame:
 
     def without(self, row: int | None) -> Self:
         """For rows in ascending order, which have nothing else to them yet."""
-        if row is None or row not in self.rows[(at := self.rows.searchsorted(row)) : at + 1]:
+        at = len(self) if row is None else int(self.rows.searchsorted(row))
+        if at == len(self) or self.rows[at] != row:
             return self
         return replace(self, rows=np.concatenate([self.rows[:at], self.rows[at + 1 :]]))
 

@@ -44,6 +44,7 @@ def survivors(
     return rows[kept], bounds[kept]
 
 
+@kernel
 def sizes_differ(
     bags: Bags, probe: Probe, node: Penalties, factor: Penalties, rows: Positions
 ) -> bool:
@@ -53,8 +54,10 @@ def sizes_differ(
     """
     sample = rows[:: len(rows) // _SAMPLE + 1].copy()
     likely = (node.delete * probe.node_count + factor.delete * probe.factor_count) / 2
-    past = np.count_nonzero(size_bounds(probe, bags, node, factor, sample) > likely)
-    return bool(past > 0.75 * len(sample))
+    past = 0
+    for bound in size_bounds(probe, bags, node, factor, sample):
+        past += bound > likely
+    return past > 0.75 * len(sample)
 
 
 @kernel

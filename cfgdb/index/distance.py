@@ -4,7 +4,7 @@ import numpy as np
 
 from cfgdb.index.arrays import Bags, Flag, Probe, Reals, Vectors, kernel
 from cfgdb.index.options import Penalties
-from cfgdb.index.prices import STEPS, open_market, trade
+from cfgdb.index.prices import STEPS, adjust_prices, as_goods, market_bound, open_market
 from cfgdb.index.tiles import node_distances
 from cfgdb.index.transport import Problem, lower_bound, pose, solve
 
@@ -60,6 +60,12 @@ def pose_pair(
 
 
 @kernel
+def goods_of(probe: Probe) -> tuple[Vectors, Vectors]:
+    """The prices of the query's nodes and factors, which `pair_bound` carries from hit to hit."""
+    return as_goods(probe.counts), as_goods(np.ones(probe.factor_count, np.int32))
+
+
+@kernel
 def pair_bound(
     probe: Probe,
     vectors: Vectors,
@@ -68,20 +74,23 @@ def pair_bound(
     node: Penalties,
     factor: Penalties,
     ceiling: float,
+    goods: tuple[Vectors, Vectors],
 ) -> float:
     """A lower bound on Δ from pricing both terms, for a few rounds or until past the ceiling."""
     items = slice(bags.starts[row], bags.starts[row + 1])
     distances = node_distances(probe.tiles, vectors, bags.entries[items])
-    nodes = open_market(distances, bags.counts[items], probe.counts, node)
     between = factor_distances(probe, bags, row, distances)
-    ones = np.ones(max(between.shape), np.int32)
-    factors = open_market(between, ones[: len(between)], ones[: probe.factor_count], factor)
-    node_bound = factor_bound = 0.0
+    ones = np.ones(len(between), np.int32)
+    nodes = open_market(goods[0], distances, bags.counts[items], probe.node_count, node)
+    factors = open_market(goods[1], between, ones, probe.factor_count, factor)
+    node_bound, factor_bound = max(market_bound(nodes), 0.0), max(market_bound(factors), 0.0)
     for step in STEPS:
-        node_bound = max(node_bound, trade(nodes, step))
-        factor_bound = max(factor_bound, trade(factors, step))
         if node_bound + factor_bound > ceiling:
             break
+        adjust_prices(nodes, step)
+        adjust_prices(factors, step)
+        node_bound = max(node_bound, market_bound(nodes))
+        factor_bound = max(factor_bound, market_bound(factors))
     return node_bound + factor_bound
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from cfgdb.control import Control
 from cfgdb.index.arrays import Bags, Flag, Positions, Probe, Reals, Vectors, kernel
-from cfgdb.index.distance import DECIMALS, pair_bound, pair_distance, with_slack
+from cfgdb.index.distance import DECIMALS, goods_of, pair_bound, pair_distance, with_slack
 from cfgdb.index.options import Penalties
 from cfgdb.index.snapshot import Index
 
@@ -61,7 +61,7 @@ def _nearest(
     """Best first: a row gets its tight bound, and then its Δ, only when nothing is nearer."""
     found, distances = np.empty(len(rows), np.int64), np.empty(len(rows))
     best, rough, tight = np.full(limit, np.inf), [_END], [_END]
-    floor, size = -np.inf, np.int64(_FIRST_QUEUED)
+    goods, floor, size = goods_of(probe), -np.inf, np.int64(_FIRST_QUEUED)
     bounded = solved = kept = 0
     while not cancelled[0]:
         ceiling = with_slack(threshold[0])
@@ -77,7 +77,8 @@ def _nearest(
         if rough[0][0] < tight[0][0] and not wants_threshold:
             (bound, row), bounded = heapq.heappop(rough), bounded + 1
             if ceiling < np.inf or len(rows) > limit:  # Or all are hits.
-                bound = max(bound, pair_bound(probe, vectors, bags, row, node, factor, ceiling))
+                priced = pair_bound(probe, vectors, bags, row, node, factor, ceiling, goods)
+                bound = max(bound, priced)
             if bound <= ceiling:
                 heapq.heappush(tight, (bound, row))
             continue

@@ -172,13 +172,10 @@ class Rerank(Stage):
         )
         context.tally.counts["solved"] += solved
 
-        kept = np.flatnonzero(found <= (np.inf if self.within is None else self.within))
-        if self.limit is not None and len(kept) > self.limit:
-            kept = kept[found[kept] <= np.sort(found[kept])[self.limit - 1]]
-        head = frame.collection.table.head
-        ranked = sorted(kept.tolist(), key=lambda at: (found[at], head(int(rows[at])).id))[
-            : self.limit
-        ]
+        head, within = frame.collection.table.head, np.inf if self.within is None else self.within
+        hits = enumerate(zip(found.tolist(), rows.tolist(), strict=True))
+        near = sorted((value, head(row).id, at) for at, (value, row) in hits if value <= within)
+        ranked = np.array([at for _, _, at in near[: self.limit]], np.int64)
         return replace(frame, rows=rows[ranked], distances=found[ranked])
 
 
