@@ -273,8 +273,8 @@ def run_model(model, reopen):
 @pytest.mark.parametrize("seed", range(3))
 def test_random_writes_and_reopenings(tmp_path, monkeypatch, seed):
     monkeypatch.setattr("cfgdb.engine.writer._FEW_DEAD_ROWS", 20)
-    compact = create_autospec(Writer._compact, side_effect=Writer._compact)
-    monkeypatch.setattr(Writer, "_compact", compact)
+    compact = create_autospec(Writer.compact, side_effect=Writer.compact)
+    monkeypatch.setattr(Writer, "compact", compact)
     model = Model(cfgdb.connect(tmp_path), seed)
 
     def reopen():

@@ -23,26 +23,26 @@ def backup_chunks(store: Store, control: Control) -> Generator[bytes, None, None
     """
     with store.transaction() as transaction:
         stored = Inspection.of(transaction)
-        records = _reported(stored.records(), "Backing up", stored.record_count(), control)
+        records = reported(stored.records(), "Backing up", stored.record_count(), control)
         yield from backup_file.encode(records)
 
 
 def verify_backup(path: Path, name: str | None = None) -> BackupReport:
     """Refuse a file that is not a whole, undamaged backup. Messages call it `name`, if given."""
-    with _opened(path, name or str(path)) as backup:
+    with opened_backup(path, name or str(path)) as backup:
         return BackupReport(backup.size, backup.sha256)
 
 
 def restore_backup(path: Path, folder: Path, control: Control) -> BackupReport:
     """Verify a backup, and make a new or empty folder its store. It gets all of it, or nothing."""
-    with _opened(path, str(path)) as backup:
-        records = _reported(backup.records(), "Restoring", None, control)
+    with opened_backup(path, str(path)) as backup:
+        records = reported(backup.records(), "Restoring", None, control)
         restore(folder, records, str(path), backup.size)
         return BackupReport(backup.size, backup.sha256)
 
 
 @contextmanager
-def _opened(path: Path, name: str) -> Iterator[BackupFile]:
+def opened_backup(path: Path, name: str) -> Iterator[BackupFile]:
     try:
         with path.open("rb") as file:
             yield BackupFile(file, name)
@@ -51,7 +51,7 @@ def _opened(path: Path, name: str) -> Iterator[BackupFile]:
         raise Error("invalid_file", f"Cannot read {name}: {reason}.") from None
 
 
-def _reported(
+def reported(
     records: Iterable[Record], stage: str, total: int | None, control: Control
 ) -> Iterator[Record]:
     done = 0

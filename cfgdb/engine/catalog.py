@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+from cfgdb.control import Control
 from cfgdb.engine.collection import Collection, View
 from cfgdb.engine.writer import Writer
 from cfgdb.errors import Error
@@ -47,8 +48,11 @@ class Catalog:
                     return
 
     @contextmanager
-    def write(self) -> Iterator[Writer]:
-        """All of the writer's changes commit on leaving, or none of them on an exception."""
+    def write(self, control: Control | None = None) -> Iterator[Writer]:
+        """All of the writer's changes commit on leaving, or none of them on an exception.
+
+        `control` can stop the write until the last moment at which it can be undone.
+        """
         with self._writing:
             try:
                 with self._store.transaction(write=True) as transaction:
@@ -56,12 +60,25 @@ class Catalog:
                     before = self._snapshots[commit - 1]
                     writer = Writer(transaction, before)
                     yield writer
+                    if control:
+                        control.check()
                     # While the commit is in flight a reader may see either side of it.
                     self._snapshots = {commit - 1: before, commit: writer.collections}
             except NoRoomError:
                 self._out_of_room = True
                 raise
             self._snapshots, self._out_of_room = {commit: writer.collections}, False
+
+
+def refuse_sharded(store: Store) -> None:
+    """Opened on its own, a coordinator's or a shard's store would give partial answers."""
+    with store.transaction() as transaction:
+        if count := transaction.counter("shards"):
+            raise Error(
+                "incompatible_store",
+                f"{store.folder} is part of a sharded database. Serve that with --ray ADDRESS "
+                f"--shards {count}, and connect by URL.",
+            )
 
 
 def _opened(stored: Inspection) -> Iterator[tuple[str, Collection]]:

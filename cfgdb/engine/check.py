@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cfgdb.control import Control
 from cfgdb.engine.audit import Audit, Problem
-from cfgdb.engine.catalog import Catalog
+from cfgdb.engine.catalog import Catalog, refuse_sharded
 from cfgdb.engine.collection import Collection
 from cfgdb.errors import Error
 from cfgdb.results import Answer
@@ -39,8 +39,10 @@ def check_folder(folder: Path, control: Control) -> CheckReport:
     """Check a store that no one has open, even one whose collections are too damaged to open."""
     if not (folder / DATA).is_file():
         raise Error("not_found", f"There is no database in {folder}.")
-    with closing(Store(folder)) as store, store.transaction() as transaction:
-        return _check(Inspection.of(transaction), None, control)
+    with closing(Store(folder)) as store:
+        refuse_sharded(store)
+        with store.transaction() as transaction:
+            return _check(Inspection.of(transaction), None, control)
 
 
 def _check(

@@ -1,6 +1,6 @@
 """A collection as one commit left it, and a consistent view of all of them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -88,6 +88,13 @@ class View:
     def row_of(self, collection: Collection, graph_id: str) -> int | None:
         key = self.transaction.key_of(collection.descriptor.number, graph_id)
         return None if key is None else collection.table.row_of(key)
+
+    def stored_ids(self, collection: Collection, ids: Iterable[str]) -> set[str]:
+        """Those of the ids that stored graphs have."""
+        return {graph_id for graph_id in ids if self.row_of(collection, graph_id) is not None}
+
+    def has_id_from(self, collection: Collection, beginning: str) -> bool:
+        return self.transaction.has_id_from(collection.descriptor.number, beginning)
 
     def structure(self, collection: Collection, row: int) -> Structure:
         return self.transaction.structure(collection.descriptor.number, collection.table.key(row))

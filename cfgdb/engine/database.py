@@ -7,14 +7,16 @@ from typing import Any
 
 from cfgdb.cfql import syntax
 from cfgdb.engine.backup import backup_chunks
-from cfgdb.engine.catalog import Catalog
+from cfgdb.engine.catalog import Catalog, refuse_sharded
 from cfgdb.engine.check import check
+from cfgdb.engine.collection import View
 from cfgdb.engine.explainers import Explainers
 from cfgdb.engine.frames import Output
 from cfgdb.engine.indexer import Indexer, wants_fit
 from cfgdb.engine.jobs import Job, Jobs
 from cfgdb.engine.operators.base import Context, Models
 from cfgdb.engine.parameters import Parameters, check_batches
+from cfgdb.engine.planning.plan import Plan
 from cfgdb.engine.planning.planner import WRITES, Planner
 from cfgdb.engine.stoppable import StoppableView
 from cfgdb.formats.options import ReadOptions
@@ -35,13 +37,10 @@ class Database:
         self.settings = settings
         self._store = Store(folder, address)
         try:
-            self._catalog = Catalog(self._store)
+            self._catalog, self._models = self._open()
         except BaseException:
             self._store.close()
             raise
-        self._models = Models(
-            Indexer(self._catalog, settings.device), Explainers(self._catalog, settings.device)
-        )
         self.jobs = Jobs(settings)
 
     def execute(
@@ -81,6 +80,14 @@ class Database:
         self.jobs.close()
         self._store.close()
 
+    def _open(self) -> tuple[Catalog, Models]:
+        refuse_sharded(self._store)
+        catalog, device = Catalog(self._store), self.settings.device
+        return catalog, Models(Indexer(catalog, device), Explainers(catalog, device))
+
+    def _plan(self, view: View, planner: Planner, command: syntax.Command) -> Plan:
+        return planner.plan(command)
+
     def _run(
         self,
         job: Job,
@@ -93,9 +100,10 @@ class Database:
         writes = runs and isinstance(command, WRITES)
         refreshed = False
         while True:
-            with self._catalog.write() if writes else self._catalog.read() as opened:
+            with self._catalog.write(job.control) if writes else self._catalog.read() as opened:
                 view = opened if writes else StoppableView(opened, job.control)
-                plan = Planner(view, parameters, collection, self.settings, job).plan(command)
+                planner = Planner(view, parameters, collection, self.settings, job)
+                plan = self._plan(opened, planner, command)
                 context, needed = Context(view, self._models, job.control), plan.indexed
                 if not runs:
                     return plan.show(), context
@@ -103,8 +111,6 @@ class Database:
                     if not job.background and (queries := _queries(command, parameters)):
                         job.limit(queries * self.settings.timeout_seconds, _TIMEOUT)
                     output = plan.run(context, self.settings)
-                    if writes:
-                        job.control.check()  # The last moment at which it can be undone.
                     return (output if command is statement else plan.show(context.tally)), context
             # Fitting commits, so it happens outside the view, and the statement is planned anew.
             self._models.indexer.refresh(needed, job.control)

@@ -31,6 +31,8 @@ class Query:
     """Present when the statement brought the graph, and did not name a stored one."""
     embeddings: Vectors | None = None
     """Those of the given graph's nodes, once it has been encoded."""
+    threshold: Reals | None = None
+    """Its search's threshold, where searches elsewhere share it."""
 
 
 class Explained(NamedTuple):
@@ -44,10 +46,10 @@ class StoredQueries:
     """Every row of a table as a query, which is what the first graph of a pair is."""
 
     def __init__(self, table: Table) -> None:
-        self._table = table
+        self.table = table
 
     def __getitem__(self, row: int) -> Query:
-        head = self._table.head(row)
+        head = self.table.head(row)
         return Query(str(head.id), head, row)
 
 
@@ -96,7 +98,7 @@ class Frame:
 
     def query_column(self, stored: StoredField) -> Column:
         if isinstance(self.queries, StoredQueries):
-            return self.collection.table.column(stored).take(self.owners)
+            return self.queries.table.column(stored).take(self.owners)
         return Column.of([stored.of(self.queries[owner].head) for owner in self.owners])
 
     def query_graph(self, query: Query) -> Graph:

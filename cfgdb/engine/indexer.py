@@ -10,18 +10,25 @@ import numpy as np
 from cfgdb.control import Control
 from cfgdb.engine.catalog import Catalog
 from cfgdb.engine.collection import Collection, View
-from cfgdb.index.arrays import Counts
+from cfgdb.engine.table import Table
+from cfgdb.engine.writer import Writer
+from cfgdb.graph import Graph
+from cfgdb.index.arrays import Counts, Positions
 from cfgdb.index.codebook import Codebook
 from cfgdb.index.encoders import Sample
 from cfgdb.index.options import IndexOptions
 from cfgdb.index.snapshot import Index
 from cfgdb.storage.environment import NoRoomError
+from cfgdb.storage.records import Descriptor
 
 PLENTY = 4096
 """The most graphs that a fit samples, and so the size past which refitting gains little."""
 
 _SAMPLE_NODES = 200_000
 _GRAPHS_PER_STEP = 512
+
+Rows = dict[int, Counts]
+"""The entries of each graph's nodes, by its row key."""
 
 
 def wants_fit(collection: Collection) -> bool:
@@ -66,13 +73,13 @@ class Indexer:
                 if chosen is None and not wants_fit(before):
                     return before
                 options = chosen or before.index_options
-                rows: dict[int, Counts] = {}
+                rows: Rows = {}
                 index = None
                 if len(before.table):
                     index = Index.empty(self._codebook(view, before, options, control))
-                    index = _encode(view, before, index, rows, control)
+                    index = self._encode_aside(view, before, index, rows, control)
 
-            with self._catalog.write() as writer:
+            with self._catalog.write(control) as writer:
                 now = writer.collection(name)
                 if now.identity != before.identity:
                     continue
@@ -80,33 +87,63 @@ class Indexer:
                 if index is None:
                     writer.drop_index(descriptor)
                 else:
-                    index = _encode(writer, now, index, rows, control)  # The writes since.
                     descriptor = replace(
                         descriptor,
                         index_version=descriptor.index_version + 1,
                         fitted_on=len(before.table),
                         automatic_index=descriptor.automatic_index and chosen is None,
                     )
-                    keys = map(now.table.key, now.table.live_rows)
-                    writer.install(descriptor, index, {key: rows[key] for key in keys})
+                    self._swap(writer, descriptor, index, rows, control)
                 return writer.collection(name)
 
     def _codebook(
         self, view: View, collection: Collection, options: IndexOptions, control: Control
     ) -> Codebook:
-        table = collection.table
-        drawn = np.random.default_rng(options.seed).permutation(table.live_rows)[:PLENTY]
-        nodes = np.cumsum([table.head(row).node_count for row in drawn])
-        sample = drawn[: nodes.searchsorted(_SAMPLE_NODES) + 1]
-        graphs = [view.graph(collection, row) for row in sample]
+        graphs = self._sample(view, collection, options.seed, control)
         width = collection.descriptor.feature_width
         return Codebook.fit(Sample(graphs, width), options, self._device, control)
 
+    # The steps that depend on where the graphs are.
 
-def _encode(
-    view: View, collection: Collection, index: Index, rows: dict[int, Counts], control: Control
-) -> Index:
-    """Add to `rows`, by key, the entries of each of the collection's graphs that it lacks."""
+    def _sample(
+        self, view: View, collection: Collection, seed: int, control: Control
+    ) -> list[Graph]:
+        rows = affordable(collection.table, drawn(collection.table.live_rows, seed))
+        return [view.graph(collection, row) for row in rows]
+
+    def _encode_aside(
+        self, view: View, collection: Collection, index: Index, rows: Rows, control: Control
+    ) -> Index:
+        return encode(view, collection, index, rows, control)
+
+    def _swap(
+        self, writer: Writer, descriptor: Descriptor, index: Index, rows: Rows, control: Control
+    ) -> None:
+        swap(writer, descriptor, index, rows, control)
+
+
+def drawn(graphs: Positions, seed: int) -> Positions:
+    return np.random.default_rng(seed).permutation(graphs)[:PLENTY]
+
+
+def affordable(table: Table, rows: Positions) -> Positions:
+    """As many of the first rows as a fit has time for."""
+    nodes = np.cumsum([table.head(row).node_count for row in rows])
+    return rows[: nodes.searchsorted(_SAMPLE_NODES) + 1]
+
+
+def swap(
+    writer: Writer, descriptor: Descriptor, index: Index, rows: Rows, control: Control
+) -> None:
+    """Encode the graphs that were written since `rows` were, and install the index."""
+    now = writer.collection(descriptor.name)
+    index = encode(writer, now, index, rows, control)
+    keys = map(now.table.key, now.table.live_rows)
+    writer.install(descriptor, index, {key: rows[key] for key in keys})
+
+
+def encode(view: View, collection: Collection, index: Index, rows: Rows, control: Control) -> Index:
+    """Add to `rows` the entries of each of the collection's graphs that it lacks."""
     table = collection.table
     missing: Sequence[int] = [row for row in table.live_rows.tolist() if table.key(row) not in rows]
     for start in range(0, len(missing), _GRAPHS_PER_STEP):

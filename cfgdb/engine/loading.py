@@ -94,8 +94,9 @@ class _Intake:
                 self.rejected.append(Rejection(position, invalid.message))
             else:
                 self.positions[graph_id] = position
-                self._replaced += bool(filled and view.row_of(filled, graph_id) is not None)
                 graphs.append(named)
+        if filled:
+            self._replaced += len(view.stored_ids(filled, (str(graph.id) for graph in graphs)))
         self.preview += (Head.of(g)._asdict() for g in graphs[: _PREVIEWED - len(self.preview)])
         return graphs
 
@@ -117,8 +118,7 @@ class _Intake:
             if prefix in self.sources:
                 return self.sources[prefix] == self._digest
             # Such ids may also have come from an export, or have been inserted by hand.
-            number = collection.descriptor.number if collection else None
-            return number is None or not view.transaction.has_id_from(number, f"{prefix}:")
+            return collection is None or not view.has_id_from(collection, f"{prefix}:")
 
         if self._prefix is None:
             choices = chain([self._stem], (f"{self._stem}~{number}" for number in count(2)))

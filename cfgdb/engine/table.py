@@ -28,6 +28,15 @@ class StoredField(NamedTuple):
         value: Value = getattr(head, self.name)
         return value
 
+    def set(self, head: Head, value: Value) -> Head:
+        """The head with another label, or another value of a property."""
+        if not self.is_property:
+            return head._replace(label=value)
+        properties = head.properties | {self.name: value}
+        if value is None:
+            del properties[self.name]
+        return head._replace(properties=properties)
+
 
 @dataclass(frozen=True)
 class Table:
@@ -58,7 +67,7 @@ class Table:
 
     def find(self, keys: Sequence[int]) -> Positions:
         """The row of each key, or −1 where its graph is no longer stored."""
-        if not len(self):
+        if not len(self.alive):
             return np.full(len(keys), -1)
         rows = self._keys.array.searchsorted(keys).clip(max=len(self.alive) - 1)
         return np.where((self._keys.array[rows] == keys) & self.alive[rows], rows, -1)
@@ -66,6 +75,11 @@ class Table:
     def head(self, row: int) -> Head:
         head: Head = self._heads.array[row]
         return head
+
+    def any_value(self, stored: StoredField) -> Value:
+        """The first that a graph has, for a message to give as an example."""
+        values = (stored.of(self.head(row)) for row in self.live_rows)
+        return next((value for value in values if value is not None), None)
 
     def column(self, stored: StoredField) -> Column:
         """Built when first asked for, and carried along by appends from then on."""

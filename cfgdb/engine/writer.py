@@ -10,7 +10,7 @@ from cfgdb.engine.columns import kind_of
 from cfgdb.engine.table import StoredField, Table
 from cfgdb.errors import Error
 from cfgdb.formats.objects import to_value
-from cfgdb.graph import MAX_ID_BYTES, Graph, MoleculeOptions
+from cfgdb.graph import MAX_ID_BYTES, Graph, MoleculeOptions, Value
 from cfgdb.index.arrays import Counts
 from cfgdb.index.snapshot import Index
 from cfgdb.storage.records import Descriptor, Head
@@ -45,16 +45,20 @@ class Writer(View):
 
     def put(self, name: str, graphs: Sequence[Graph]) -> int:
         """Store graphs with distinct ids, and count those that replaced a stored one."""
+        first = self.collections[name].descriptor.next_key
+        return self.put_at(name, range(first, first + len(graphs)), graphs)
+
+    def put_at(self, name: str, keys: Sequence[int], graphs: Sequence[Graph]) -> int:
+        """The same, under row keys that ascend from past every earlier one."""
         collection = self.collections[name]
         found = (self.row_of(collection, str(graph.id)) for graph in graphs)
         replaced = [row for row in found if row is not None]
         self.delete(name, replaced)
-        self._admit_features(name, graphs)
+        self._admit_features(name, graphs, len(self.collections[name].table))
 
         collection = self.collections[name]
         descriptor, index = collection.descriptor, collection.index
-        number, first = descriptor.number, descriptor.next_key
-        keys = range(first, first + len(graphs))
+        number, next_key = descriptor.number, keys[-1] + 1 if keys else descriptor.next_key
         heads = [
             self.transaction.put_graph(number, *keyed) for keyed in zip(keys, graphs, strict=True)
         ]
@@ -63,7 +67,7 @@ class Writer(View):
             index, rows = index.encoded([graph.structure for graph in graphs])
             self._put_index(number, index, known, dict(zip(keys, rows, strict=True)))
             index = index.with_graphs(rows)
-        descriptor = replace(_catalogued(descriptor, heads), next_key=keys.stop)
+        descriptor = replace(catalogued(descriptor, heads), next_key=next_key)
         self._publish(Collection(descriptor, collection.table.appended(keys, heads), index))
         return len(replaced)
 
@@ -71,9 +75,20 @@ class Writer(View):
         collection = self.collections[name]
         for row, head in heads.items():
             self.transaction.put_head(collection.descriptor.number, collection.table.key(row), head)
-        descriptor = _catalogued(collection.descriptor, heads.values())
+        descriptor = catalogued(collection.descriptor, heads.values())
         table = collection.table.updated(heads, changed)
         self._publish(Collection(descriptor, table, collection.index))
+
+    def assign(self, name: str, values: Mapping[str, Mapping[StoredField, Value]]) -> None:
+        """Set fields of stored graphs, by id."""
+        collection, heads = self.collections[name], {}
+        for graph_id, fields in values.items():
+            row = self.row_of(collection, graph_id)
+            assert row is not None
+            heads[row] = collection.table.head(row)
+            for field, value in fields.items():
+                heads[row] = field.set(heads[row], value)
+        self.update(name, heads, list({field for fields in values.values() for field in fields}))
 
     def delete(self, name: str, rows: Sequence[int]) -> None:
         if not rows:
@@ -85,7 +100,7 @@ class Writer(View):
         table = table.without(rows)
         self.collections[name] = collection = replace(collection, table=table)
         if len(table.alive) - len(table) > max(len(table), _FEW_DEAD_ROWS):
-            self._compact(collection)
+            self.compact(collection)
 
     def install(self, descriptor: Descriptor, index: Index, rows: Mapping[int, Counts]) -> None:
         """Replace the index, given the entries of every stored graph by its key."""
@@ -105,7 +120,7 @@ class Writer(View):
         table = self.collections[descriptor.name].table
         self._publish(Collection(replace(descriptor, fitted_on=0, automatic_index=True), table))
 
-    def _compact(self, collection: Collection) -> None:
+    def compact(self, collection: Collection) -> None:
         """Forget deleted rows, and the embeddings that only they had."""
         descriptor, table = collection.descriptor, collection.table
         if collection.index is None:
@@ -114,9 +129,9 @@ class Writer(View):
             rows = {table.key(row): self.node_entries(collection, row) for row in table.live_rows}
             self.install(descriptor, collection.index, rows)
 
-    def _admit_features(self, name: str, graphs: Sequence[Graph]) -> None:
+    def _admit_features(self, name: str, graphs: Sequence[Graph], staying: int) -> None:
         collection = self.collections[name]
-        width = _feature_width(collection, graphs)
+        width = _feature_width(collection.descriptor.feature_width, staying, graphs)
         for graph in graphs:
             check_features(graph, width, name)
         if width != collection.descriptor.feature_width:
@@ -133,15 +148,15 @@ class Writer(View):
         self.collections[collection.name] = collection
 
 
-def _feature_width(collection: Collection, arriving: Iterable[Graph]) -> int:
+def _feature_width(stored: int, staying: int, arriving: Iterable[Graph]) -> int:
     """The first graph with features sets their number, for as long as any graph is stored."""
-    stored = collection.descriptor.feature_width
-    if stored and len(collection.table):
+    if stored and staying:
         return stored
     return next(filter(None, (graph.structure.features.shape[1] for graph in arriving)), stored)
 
 
-def _catalogued(descriptor: Descriptor, heads: Iterable[Head]) -> Descriptor:
+def catalogued(descriptor: Descriptor, heads: Iterable[Head]) -> Descriptor:
+    """The descriptor, with the fields and the kinds of value that the heads add to it."""
     labels = set(descriptor.label_kinds)
     properties = {name: set(kinds) for name, kinds in descriptor.property_kinds.items()}
     for head in heads:

@@ -13,7 +13,7 @@ from cfgdb.index.arrays import Positions
 _FEWEST_GRAPHS = 8
 _MOST_NUMERIC_CLASSES = 32
 
-_MOST_ELEMENTS = 1_500_000
+MOST_ELEMENTS = 1_500_000
 """The nodes and edges that training holds in memory: about 25,000 molecules."""
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 1000
@@ -59,7 +59,7 @@ def partition(
     If there are too many, the commonest classes give up graphs.
     """
     order = interleaved(targets, random)
-    fitting = np.count_nonzero(sizes[order].cumsum() <= _MOST_ELEMENTS)
+    fitting = np.count_nonzero(sizes[order].cumsum() <= MOST_ELEMENTS)
     order = order[: max(fitting, 4 * (targets.max() + 1))]
     share = min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(order))
     held_out = np.zeros(len(order), np.bool_)

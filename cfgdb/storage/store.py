@@ -8,6 +8,7 @@ from cfgdb.storage.building import create
 from cfgdb.storage.environment import FORMAT, check_format, open_environment, reporting
 from cfgdb.storage.folder import DATA, FILES, held
 from cfgdb.storage.pages import check_pages
+from cfgdb.storage.snapshot import Snapshot
 from cfgdb.storage.transaction import TABLES, Transaction
 
 __all__ = ["FILES", "FORMAT", "Store"]
@@ -32,6 +33,10 @@ class Store:
 
     def close(self) -> None:
         self._opened.close()
+
+    def snapshot(self) -> Snapshot:
+        with reporting(self.folder, writing=False):
+            return Snapshot(self._environment.begin(), self._tables)
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[Transaction]:

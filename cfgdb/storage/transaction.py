@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from cfgdb.graph import MAX_ID_BYTES, Graph, Structure
 from cfgdb.storage import records
+from cfgdb.storage.backup_file import Record
 from cfgdb.storage.records import Descriptor, Head
 
 _INDEX_TABLES = ("entries", "index_rows")
@@ -17,7 +18,7 @@ COLLECTION_TABLES = ("heads", "structures", "ids", "models", *_INDEX_TABLES)
 TABLES = ("meta", "collections", *COLLECTION_TABLES)
 
 # Big-endian, so that a collection's rows are adjacent and in the order that they were written.
-PREFIX, _ROW = Struct(">I"), Struct(">IQ")
+PREFIX, ROW = Struct(">I"), Struct(">IQ")
 
 
 class Transaction:
@@ -38,6 +39,10 @@ class Transaction:
         self.set_counter(name, value)
         return value
 
+    def put_record(self, record: Record) -> None:
+        """As a backup holds it."""
+        self._put(*record)
+
     # Collections
 
     def descriptors(self) -> list[Descriptor]:
@@ -54,10 +59,10 @@ class Transaction:
 
     def heads(self, collection: int) -> Iterator[tuple[int, Head]]:
         for key, stored in self._scan("heads", PREFIX.pack(collection)):
-            yield _ROW.unpack(key)[1], records.unpack_head(stored)
+            yield ROW.unpack(key)[1], records.unpack_head(stored)
 
     def structure(self, collection: int, key: int) -> Structure:
-        return records.unpack_structure(self._require("structures", _ROW.pack(collection, key)))
+        return records.unpack_structure(self._require("structures", ROW.pack(collection, key)))
 
     def key_of(self, collection: int, graph_id: str) -> int | None:
         if len(graph_id.encode()) > MAX_ID_BYTES:
@@ -72,16 +77,16 @@ class Transaction:
         assert graph.id is not None
         head = Head.of(graph)
         self.put_head(collection, key, head)
-        self._put("structures", _ROW.pack(collection, key), records.pack_structure(graph.structure))
+        self._put("structures", ROW.pack(collection, key), records.pack_structure(graph.structure))
         self._put("ids", _named(collection, graph.id), b"%d" % key)
         return head
 
     def put_head(self, collection: int, key: int, head: Head) -> None:
-        self._put("heads", _ROW.pack(collection, key), records.pack(head))
+        self._put("heads", ROW.pack(collection, key), records.pack(head))
 
     def delete_graph(self, collection: int, key: int, graph_id: str) -> None:
         for table in ("heads", "structures", "index_rows"):
-            self._raw.delete(_ROW.pack(collection, key), db=self._tables[table])
+            self._raw.delete(ROW.pack(collection, key), db=self._tables[table])
         self._raw.delete(_named(collection, graph_id), db=self._tables["ids"])
 
     # Models and the index
@@ -104,14 +109,14 @@ class Transaction:
         entries = np.empty(len(vectors), _entry_type(vectors.shape[1]))
         entries["concept"], entries["vector"] = concepts, vectors
         for entry, stored in enumerate(entries.view(f"V{entries.itemsize}"), first):
-            self._put("entries", _ROW.pack(collection, entry), stored.tobytes())
+            self._put("entries", ROW.pack(collection, entry), stored.tobytes())
 
     def index_row(self, collection: int, key: int) -> NDArray[np.int32]:
         """The dictionary entry of each of a graph's nodes."""
-        return np.frombuffer(self._require("index_rows", _ROW.pack(collection, key)), "<i4")
+        return np.frombuffer(self._require("index_rows", ROW.pack(collection, key)), "<i4")
 
     def put_index_row(self, collection: int, key: int, entries: NDArray[np.int32]) -> None:
-        self._put("index_rows", _ROW.pack(collection, key), entries.astype("<i4").tobytes())
+        self._put("index_rows", ROW.pack(collection, key), entries.astype("<i4").tobytes())
 
     def clear_index(self, collection: int) -> None:
         self._clear(_INDEX_TABLES, collection)

@@ -32,6 +32,10 @@ class Operator(ABC, Generic[_Result]):
         return None
 
     @property
+    def title(self) -> str:
+        return type(self).__name__
+
+    @property
     def inputs(self) -> list["Operator[Any]"]:
         values = (getattr(self, member.name) for member in fields(self))
         return [value for value in values if isinstance(value, Operator)]
@@ -87,14 +91,18 @@ class Context:
         if operator not in self._results:
             self.control.check()
             started, timed = perf_counter(), self._timed
-            result = self._results[operator] = operator.run(self)
+            result = operator.run(self)
             elapsed = perf_counter() - started
             self.tally.seconds[operator] = elapsed - (self._timed - timed)
             self._timed = timed + elapsed
-            self.tally.rows[operator] = len(result)
-            if not len(result):
-                self.empty_because = self.empty_because or operator.why_empty(self)
+            self.record(operator, result)
         return cast(_Result, self._results[operator])
+
+    def record(self, operator: Operator[Any], result: Sized) -> None:
+        """Of an operator that ran elsewhere, anything as long as its result will do."""
+        self._results[operator], self.tally.rows[operator] = result, len(result)
+        if not len(result):
+            self.empty_because = self.empty_because or operator.why_empty(self)
 
     def for_target(self, target: Target) -> "Context":
         return Context(self.view, self.models, self.control, target)

@@ -29,18 +29,20 @@ class TrainExplainer(Operator[Output]):
         frame = context.pull(self.source)
         collection, table = frame.collection, frame.collection.table
         examples = [
-            Example(table.key(row), context.view.structure(collection, row), value)
+            Example(table.key(row), frame.view.structure(collection, row), value)
             for row in frame.rows.tolist()
             if (value := self.target.of(table.head(row))) is not None
         ]
         if missing := len(frame) - len(examples):
-            context.notes.append(
-                f"{missing:,} graphs have no {self.target.name} and were left out."
-            )
+            context.notes.append(left_out(missing, self.target))
         figures = context.models.explainers.train(
             collection, self.target, examples, self.options, context.control
         )
         return Output.single(collection=collection.name, target=self.target.name, **figures)
+
+
+def left_out(missing: int, target: StoredField) -> str:
+    return f"{missing:,} graphs have no {target.name} and were left out."
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from cfgdb.engine.operators.base import Context, Operator
 from cfgdb.engine.operators.search import far_enough
 from cfgdb.engine.table import StoredField
 from cfgdb.index import bounds, distance
-from cfgdb.index.arrays import Positions
+from cfgdb.index.arrays import Positions, Probe
 from cfgdb.index.options import Penalties
 from cfgdb.index.rerank import rerank
 from cfgdb.settings import Settings
@@ -123,6 +123,11 @@ class ClosestPairs(Operator[Frame]):
             others = others[forward & backward]
         return others
 
+    def _origin(self, frame: Frame, row: int) -> tuple[str, Probe]:
+        """The id and the probe of a graph that is searched from."""
+        collection = frame.collection
+        return str(collection.table.head(row).id), collection.fitted_index.stored_probe(row)
+
     def _near(
         self, frame: Frame, row: int, others: Positions, threshold: float
     ) -> tuple[list[_Pair], int]:
@@ -131,7 +136,7 @@ class ClosestPairs(Operator[Frame]):
         Each is in its shorter direction, or else in order of id.
         """
         index, head = frame.collection.fitted_index, frame.collection.table.head
-        probe, forward = index.stored_probe(row), frame.collection.index_penalties
+        (ours, probe), forward = self._origin(frame, row), frame.collection.index_penalties
         # Δ from the other graph is Δ to it, with the prices of deleting and inserting exchanged.
         backward = tuple(Penalties(p.substitute, p.insert, p.delete) for p in forward)
         directions, solved = defaultdict(list), 0
@@ -154,7 +159,7 @@ class ClosestPairs(Operator[Frame]):
             solved += count
             near = found <= threshold
             for other, value in zip(rows[near].tolist(), found[near].tolist(), strict=True):
-                ours, theirs = str(head(row).id), str(head(other).id)
+                theirs = str(head(other).id)
                 if (node, factor) == forward:
                     directions[other].append(_Pair(value, ours, theirs, row, other))
                 if (node, factor) == backward:

@@ -1,6 +1,5 @@
 """Scanning, filtering, grouping, ordering and projecting rows."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from cfgdb.cfql import syntax, unparse
+from cfgdb.engine.aggregates import AGGREGATES
 from cfgdb.engine.collection import Collection
-from cfgdb.engine.columns import Column, sort_key, storable
+from cfgdb.engine.columns import Column, sort_key
 from cfgdb.engine.expressions import Compiled
 from cfgdb.engine.frames import Frame, Output
 from cfgdb.engine.operators.base import Context, Operator
@@ -57,27 +57,6 @@ class Filter(Operator[Frame]):
         return f"No graph passes WHERE, of {len(context.pull(self.source)):,} tried."
 
 
-def _total(values: list[Value]) -> Value:
-    numbers = [value for value in values if isinstance(value, int | float)]
-    total = sum(numbers)
-    return storable(total) if numbers and math.isfinite(total) else None
-
-
-def _mean(values: list[Value]) -> Value:
-    numbers = [value for value in values if isinstance(value, int | float)]
-    mean = sum(numbers) / max(len(numbers), 1)
-    return mean if numbers and math.isfinite(mean) else None
-
-
-_AGGREGATES: dict[str, Callable[[list[Value]], Value]] = {
-    "count": len,
-    "sum": _total,
-    "avg": _mean,
-    "min": lambda values: min(values, key=sort_key, default=None),
-    "max": lambda values: max(values, key=sort_key, default=None),
-}
-
-
 @dataclass(frozen=True, eq=False)
 class Group(Operator[Frame]):
     source: Operator[Frame]
@@ -91,20 +70,24 @@ class Group(Operator[Frame]):
 
     def run(self, context: Context) -> Frame:
         frame = context.pull(self.source)
+        members, aggregates = list(self.groups(frame).values()), {}
+        for aggregate, argument in self.aggregates.items():
+            values = argument.evaluate(frame).to_list(len(frame))
+            known = ([values[at] for at in group if values[at] is not None] for group in members)
+            aggregates[aggregate] = Column.of(list(map(AGGREGATES[aggregate.function], known)))
+        # Without keys there is one group even of no rows, and nothing may read its row.
+        rows = frame.rows[[group[0] for group in members]] if self.keys else np.zeros(1, np.int64)
+        return replace(frame, rows=rows, aggregates=aggregates)
+
+    def groups(self, frame: Frame) -> dict[tuple[Value, ...], list[int]]:
+        """Each group's keys and positions, in the order of their first rows."""
+        if not self.keys:
+            return {(): list(range(len(frame)))}
         groups: dict[tuple[Value, ...], list[int]] = {}
         keys = [key.evaluate(frame).to_list(len(frame)) for key in self.keys]
         for position, key in enumerate(zip(*keys, strict=True)):
             groups.setdefault(key, []).append(position)
-        members = list(groups.values()) if self.keys else [list(range(len(frame)))]
-
-        aggregates = {}
-        for aggregate, argument in self.aggregates.items():
-            values = argument.evaluate(frame).to_list(len(frame))
-            known = ([values[at] for at in group if values[at] is not None] for group in members)
-            aggregates[aggregate] = Column.of(list(map(_AGGREGATES[aggregate.function], known)))
-        # Without keys there is one group even of no rows, and nothing may read its row.
-        rows = frame.rows[[group[0] for group in members]] if self.keys else np.zeros(1, np.int64)
-        return replace(frame, rows=rows, aggregates=aggregates)
+        return groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,13 +102,19 @@ class Sort(Operator[Frame]):
 
     def run(self, context: Context) -> Frame:
         frame = context.pull(self.source)
-        order = list(range(len(frame)))
-        for key, descending in reversed(self.keys):
-            values = key.evaluate(frame).to_list(len(frame))
+        order = self.ordered(list(range(len(frame))), self.values(frame))
+        return frame.take(np.array(order, np.int64))
+
+    def values(self, frame: Frame) -> list[list[Value]]:
+        return [key.evaluate(frame).to_list(len(frame)) for key, _ in self.keys]
+
+    def ordered(self, order: list[int], columns: Sequence[Sequence[Value]]) -> list[int]:
+        """Positions in the keys' values, sorted. Ties keep their order."""
+        for (_, descending), values in zip(reversed(self.keys), reversed(columns), strict=True):
             keyed = {at: sort_key(values[at]) for at in order if values[at] is not None}
             missing = [at for at in order if at not in keyed]
             order = sorted(keyed, key=keyed.__getitem__, reverse=descending) + missing
-        return frame.take(np.array(order, np.int64))
+        return order
 
 
 @dataclass(frozen=True, eq=False)

@@ -200,9 +200,7 @@ class EachQuery(Operator[Frame]):
             frames.append(inner.pull(self.body))
             context.absorb(inner)
             if not len(frames[-1]):
-                which = f"Query {query.name!r}: " if len(self.queries) > 1 else ""
-                why = inner.empty_because or f"No candidate is within {self.within:g} of the query."
-                context.notes.append(which + why)
+                context.notes.append(self.why_no_hits(inner))
             if len(self.queries) > 1:
                 context.control.report("Searching", done, len(self.queries))
         if not self.queries:
@@ -218,11 +216,18 @@ class EachQuery(Operator[Frame]):
             np.concatenate([np.empty(0), *(np.asarray(frame.distances) for frame in hits)]),
         )
 
+    def why_no_hits(self, inner: Context) -> str:
+        which = f"Query {inner.searching.query.name!r}: " if len(self.queries) > 1 else ""
+        why = inner.empty_because or f"No candidate is within {self.within:g} of the query."
+        return which + why
+
     def _searched(self, context: Context) -> Iterator[Context]:
         """For each query, a context in which the body has run."""
 
         def search(encoded: tuple[Query, Probe | None]) -> Context:
-            threshold = np.array([np.inf if self.within is None else self.within], np.float64)
+            threshold = encoded[0].threshold
+            if threshold is None:
+                threshold = np.array([np.inf if self.within is None else self.within], np.float64)
             inner = context.for_target(Target(*encoded, threshold))
             inner.pull(self.body)
             return inner
@@ -238,7 +243,9 @@ class EachQuery(Operator[Frame]):
             return
         given = index.embed([query.given.structure for query in self.queries if query.given])
         for query in self.queries:
-            if query.given or query.row is None:
+            if query.embeddings is not None:
+                yield query, index.probe(query.embeddings)
+            elif query.given or query.row is None:
                 embeddings = next(given)
                 yield replace(query, embeddings=embeddings), index.probe(embeddings)
             else:

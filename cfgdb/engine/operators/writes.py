@@ -12,7 +12,6 @@ from cfgdb.engine.operators.base import Context, Operator
 from cfgdb.engine.table import StoredField
 from cfgdb.errors import Error
 from cfgdb.graph import Graph, Value
-from cfgdb.storage.records import Head
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +27,12 @@ class Insert(Operator[Output]):
     def run(self, context: Context) -> Output:
         writer = context.writer
         collection = writer.collection(self.collection)
-        seen = set()
-        for graph_id in filter(None, (graph.id for graph in self.graphs)):
+        ids, seen = [graph.id for graph in self.graphs if graph.id], set()
+        taken = set() if self.replace else writer.stored_ids(collection, ids)
+        for graph_id in ids:
             if graph_id in seen:
                 raise Error("invalid_graph", f"The id {graph_id!r} is given twice.")
-            if not self.replace and writer.row_of(collection, graph_id) is not None:
+            if graph_id in taken:
                 message = f"{self.collection!r} already holds {graph_id!r}. UPSERT replaces it."
                 raise Error("already_exists", message)
             seen.add(graph_id)
@@ -61,7 +61,7 @@ class Update(Operator[Output]):
         for field, compiled in self.assignments.items():
             values = compiled.evaluate(frame).to_list(len(frame))
             for row, value in zip(heads, values, strict=True):
-                heads[row] = _with(heads[row], field, value)
+                heads[row] = field.set(heads[row], value)
         context.writer.update(frame.collection.name, heads, list(self.assignments))
         return Output.single(updated=len(frame))
 
@@ -76,31 +76,14 @@ class UpdateFrom(Operator[Output]):
         return f"{len(self.values):,} graphs of {self.collection.name}, by id"
 
     def run(self, context: Context) -> Output:
-        heads, missing = {}, []
-        for graph_id, values in self.values.items():
-            row = context.view.row_of(self.collection, graph_id)
-            if row is None:
-                missing.append(graph_id)
-                continue
-            heads[row] = self.collection.table.head(row)
-            for field, value in values.items():
-                heads[row] = _with(heads[row], field, value)
-        changed = {field for values in self.values.values() for field in values}
-        context.writer.update(self.collection.name, heads, list(changed))
-        if missing:
+        stored = context.writer.stored_ids(self.collection, self.values)
+        found = {name: values for name, values in self.values.items() if name in stored}
+        context.writer.assign(self.collection.name, found)
+        if missing := [graph_id for graph_id in self.values if graph_id not in stored]:
             context.notes.append(
                 f"No graph has the id {missing[0]!r}, the first of {len(missing):,} such."
             )
-        return Output.single(updated=len(heads), missing=len(missing))
-
-
-def _with(head: Head, field: StoredField, value: Value) -> Head:
-    if not field.is_property:
-        return head._replace(label=value)
-    properties = head.properties | {field.name: value}
-    if value is None:
-        del properties[field.name]
-    return head._replace(properties=properties)
+        return Output.single(updated=len(found), missing=len(missing))
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,13 +28,25 @@ def plan_pairs(
     settings: Settings,
 ) -> Plan:
     scope = Scope(collection, parameters, queries=(), details=HIT_DETAILS)
+    pairs = closest_pairs(statement, scope, settings)
+    if isinstance(statement, syntax.Rules):
+        sample = replace(pairs, limit=RULE_PAIRS if pairs.within is None else None)
+        return Plan(Rules(sample, pairs.outcome, pairs.limit), collection, {"exact": True})
+
+    outputs = statement.outputs or default_outputs(statement, is_batch=False)
+    return Plan(returned(pairs, outputs, scope, with_query=True), collection, {"exact": True})
+
+
+def closest_pairs(
+    statement: syntax.Pairs | syntax.Rules, scope: Scope, settings: Settings
+) -> ClosestPairs:
     outcome, gap = outcome_and_gap(statement.outcome, scope)
-    limit, within = reach(statement.limit, statement.within, parameters)
+    limit, within = reach(statement.limit, statement.within, scope.parameters)
     terms = list(conjuncts(statement.where)) if statement.where else []
     mutual = [term for term in terms if _reads_query(term)]
     own = tuple(term for term in terms if not _reads_query(term))
-    pairs = ClosestPairs(
-        filtered(Scan(collection), syntax.And(own) if own else None, scope),
+    return ClosestPairs(
+        filtered(Scan(scope.collection), syntax.And(own) if own else None, scope),
         outcome,
         gap,
         [Compiler(scope).condition(term) for term in mutual],
@@ -42,12 +54,6 @@ def plan_pairs(
         within,
         settings,
     )
-    if isinstance(statement, syntax.Rules):
-        pairs = replace(pairs, limit=RULE_PAIRS if within is None else None)
-        return Plan(Rules(pairs, outcome, limit), collection, {"exact": True})
-
-    outputs = statement.outputs or default_outputs(statement, is_batch=False)
-    return Plan(returned(pairs, outputs, scope, with_query=True), collection, {"exact": True})
 
 
 def _reads_query(term: syntax.Expression) -> bool:

@@ -46,7 +46,7 @@ class Plan:
             repeated = operator in shown
             shown.add(operator)
             row: dict[str, Any] = {
-                "operator": branches + type(operator).__name__,
+                "operator": branches + operator.title,
                 "detail": "the same rows, reused" if repeated else operator.describe(),
             }
             if tally:

@@ -9,15 +9,14 @@ from cfgdb.engine.jobs import Job
 from cfgdb.engine.operators import schema, writes
 from cfgdb.engine.operators.concepts import ShowConcepts
 from cfgdb.engine.operators.jobs import CancelJob, ShowJobs
-from cfgdb.engine.operators.relational import Scan
 from cfgdb.engine.parameters import Parameters
-from cfgdb.engine.planning.clauses import filtered, located
+from cfgdb.engine.planning.clauses import located
 from cfgdb.engine.planning.explain import plan_explain, plan_explained_search, plan_training
 from cfgdb.engine.planning.pairs import plan_pairs
 from cfgdb.engine.planning.plan import Plan
 from cfgdb.engine.planning.search import plan_search
 from cfgdb.engine.planning.select import plan_select
-from cfgdb.engine.planning.updates import plan_update, plan_update_from
+from cfgdb.engine.planning.updates import plan_delete, plan_update, plan_update_from
 from cfgdb.engine.scope import Scope
 from cfgdb.errors import Error
 from cfgdb.formats.objects import to_graph
@@ -47,16 +46,16 @@ class Planner:
     def plan(self, command: syntax.Command) -> Plan:
         match command:
             case syntax.Search():
-                collection = self._collection(command.collection)
+                collection = self.collection(command.collection)
                 plan = plan_explained_search if command.explained else plan_search
                 return plan(command, self.view, collection, self.parameters, self.settings)
             case syntax.Explain():
-                collection = self._collection(command.collection)
+                collection = self.collection(command.collection)
                 return plan_explain(command, self.view, collection, self.parameters, self.settings)
             case syntax.TrainExplainer():
                 return plan_training(command, self._scope(command.collection))
             case syntax.Pairs() | syntax.Rules():
-                collection = self._collection(command.collection)
+                collection = self.collection(command.collection)
                 return plan_pairs(command, collection, self.parameters, self.settings)
             case syntax.Select():
                 return plan_select(command, self._scope(command.collection))
@@ -67,9 +66,7 @@ class Planner:
             case syntax.UpdateFrom():
                 return plan_update_from(command, self._scope(command.collection))
             case syntax.Delete():
-                scope = self._scope(command.collection)
-                rows = filtered(Scan(scope.collection), command.where, scope)
-                return Plan(writes.Delete(rows), scope.indexed)
+                return plan_delete(command, self._scope(command.collection))
             case syntax.CreateCollection(collection=name):
                 if name.text in self.view.collections and not command.if_not_exists:
                     raise name.error("already_exists", f"The collection {name.text!r} exists.")
@@ -77,18 +74,18 @@ class Planner:
                 return Plan(schema.CreateCollection(name.text, molecules))
             case syntax.DropCollection(collection=name):
                 if not command.if_exists:
-                    self._collection(name)
+                    self.collection(name)
                 return Plan(schema.DropCollection(name.text))
             case syntax.CreateIndex():
                 options = self.parameters.options(command.options, IndexOptions)
-                return Plan(schema.CreateIndex(self._collection(command.collection).name, options))
+                return Plan(schema.CreateIndex(self.collection(command.collection).name, options))
             case syntax.ShowCollections():
                 return Plan(schema.ShowCollections())
             case syntax.ShowIndex():
-                collection = self._collection(command.collection)
+                collection = self.collection(command.collection)
                 return Plan(schema.ShowIndex(collection), collection)
             case syntax.ShowConcepts():
-                collection = self._collection(command.collection)
+                collection = self.collection(command.collection)
                 return Plan(ShowConcepts(collection), collection)
             case syntax.ShowJobs():
                 return Plan(ShowJobs(self.job.jobs))
@@ -100,9 +97,9 @@ class Planner:
                 assert_never(command)
 
     def _scope(self, name: syntax.Name | None) -> Scope:
-        return Scope(self._collection(name), self.parameters)
+        return Scope(self.collection(name), self.parameters)
 
-    def _collection(self, name: syntax.Name | None) -> Collection:
+    def collection(self, name: syntax.Name | None) -> Collection:
         if name is not None:
             with located(name):
                 return self.view.collection(name.text)
@@ -117,7 +114,7 @@ class Planner:
         return self.view.collection(names[0])
 
     def _insert(self, insert: syntax.Insert) -> Plan:
-        collection = self._collection(insert.collection)
+        collection = self.collection(insert.collection)
         given = self.parameters.raw(insert.graphs)
         sources = given if isinstance(given, list | tuple) else [given]
         graphs = []

@@ -19,7 +19,7 @@ def resolve_queries(
     settings: Settings,
 ) -> tuple[list[Query], bool]:
     """The queries, and whether they came as a batch."""
-    given, is_batch = _sources(written, parameters)
+    given, is_batch = sources(written, parameters)
     queries = []
     for position, source in enumerate(given):
         parameters.control.check()
@@ -28,7 +28,7 @@ def resolve_queries(
     return queries, is_batch
 
 
-def _sources(source: syntax.GraphSource, parameters: Parameters) -> tuple[list[object], bool]:
+def sources(source: syntax.GraphSource, parameters: Parameters) -> tuple[list[object], bool]:
     """Graph objects and stored ids, and whether they came as a batch."""
     match source:
         case syntax.SmilesGraph():

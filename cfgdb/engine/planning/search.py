@@ -48,7 +48,28 @@ def plan_search(
 ) -> Plan:
     queries, is_batch = resolve_queries(search.source, view, collection, parameters, settings)
     scope = Scope(collection, parameters, queries, details)
-    limit, within = reach(search.limit, search.within, parameters)
+    each, candidates = search_operators(search, scope, settings)
+    outputs = search.outputs or default_outputs(search, is_batch)
+    notes = [
+        f"The stored graph {query.name!r} has the query's id, so it cannot be a hit."
+        for query in queries
+        if query.given and query.row is not None and not is_batch
+    ]
+    return Plan(
+        returned(each, outputs, scope, with_query=is_batch),
+        collection,
+        {"mode": search.mode, "exact": search.mode != "funnel"},
+        notes,
+        candidates,
+    )
+
+
+def search_operators(
+    search: syntax.Search, scope: Scope, settings: Settings
+) -> tuple[EachQuery, Operator[Frame]]:
+    """What finds the hits of the scope's queries, and the part of it that gives the candidates."""
+    collection, queries = scope.collection, scope.queries or ()
+    limit, within = reach(search.limit, search.within, scope.parameters)
 
     candidates: Operator[Frame] = Scan(collection)
     if search.outcome:
@@ -64,20 +85,7 @@ def plan_search(
     else:
         hits = _nearest(candidates, search.mode, limit, within, settings)
         each = EachQuery(hits, collection, queries, within)
-
-    outputs = search.outputs or default_outputs(search, is_batch)
-    notes = [
-        f"The stored graph {query.name!r} has the query's id, so it cannot be a hit."
-        for query in queries
-        if query.given and query.row is not None and not is_batch
-    ]
-    return Plan(
-        returned(each, outputs, scope, with_query=is_batch),
-        collection,
-        {"mode": search.mode, "exact": search.mode != "funnel"},
-        notes,
-        candidates,
-    )
+    return each, candidates
 
 
 def reach(
@@ -169,6 +177,5 @@ def _buckets(
 
 
 def _example(scope: Scope, field: syntax.Field) -> str:
-    table = scope.collection.table
-    values = (stored_field(field).of(table.head(row)) for row in table.live_rows)
-    return unparse(syntax.Literal(next((value for value in values if value is not None), 1)))
+    value = scope.collection.table.any_value(stored_field(field))
+    return unparse(syntax.Literal(1 if value is None else value))

@@ -1,4 +1,4 @@
-"""UPDATE, by expressions or from a list of rows."""
+"""UPDATE, by expressions or from a list of rows, and DELETE."""
 
 from collections.abc import Mapping
 
@@ -14,6 +14,10 @@ from cfgdb.formats.values import about, to_graph_id, to_value
 from cfgdb.graph import Value
 
 _STRUCTURAL = ("smiles", "node_count", "edge_count")
+
+
+def plan_delete(delete: syntax.Delete, scope: Scope) -> Plan:
+    return Plan(writes.Delete(filtered(Scan(scope.collection), delete.where, scope)), scope.indexed)
 
 
 def plan_update(update: syntax.Update, scope: Scope) -> Plan:
