@@ -1,0 +1,1 @@
+"""The nodes that a plan gains when its collection is sharded."""
