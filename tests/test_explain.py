@@ -107,6 +107,15 @@ def test_a_counterfactual_is_explained_on_both_sides(trained):
     assert result.stats["pictures"] == ["picture"]
 
 
+def test_an_explainer_is_shown_once_it_is_trained(trained, tmp_path):
+    shown = {"collection": "c", "target": "label", "explainer_version": 1}
+    assert trained.query("SHOW EXPLAINER ON c").rows == [shown]
+    with cfgdb.connect(tmp_path) as db:
+        db.query("CREATE COLLECTION c")
+        result = db.query("SHOW EXPLAINER ON c")
+    assert (result.rows, result.stats["notes"]) == ([], ["'c' has no explainer yet."])
+
+
 def test_an_explanation_outlives_restarts_and_failed_trainings(tmp_path):
     def interrupt(stage, done, total):
         if done:

@@ -214,6 +214,7 @@ _RULES: dict[str, Callable[..., Any]] = {
     "show_collections": syntax.ShowCollections,
     "show_index": syntax.ShowIndex,
     "show_concepts": syntax.ShowConcepts,
+    "show_explainer": syntax.ShowExplainer,
     "show_jobs": syntax.ShowJobs,
     "cancel_job": syntax.CancelJob,
     # Clauses

@@ -11,6 +11,7 @@ _READS = (
     | syntax.ShowCollections
     | syntax.ShowIndex
     | syntax.ShowConcepts
+    | syntax.ShowExplainer
     | syntax.ShowJobs
 )
 """A new statement counts as a write until it is listed here."""

@@ -346,6 +346,11 @@ class ShowConcepts(Node):
 
 
 @dataclass(frozen=True)
+class ShowExplainer(Node):
+    collection: Name
+
+
+@dataclass(frozen=True)
 class ShowJobs(Node):
     pass
 
@@ -372,6 +377,7 @@ Command = (
     | ShowCollections
     | ShowIndex
     | ShowConcepts
+    | ShowExplainer
     | ShowJobs
     | CancelJob
 )

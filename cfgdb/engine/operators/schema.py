@@ -1,4 +1,4 @@
-"""Operators that create, drop and describe collections and their indices."""
+"""Operators that create, drop and describe collections, their indices and their explainers."""
 
 from dataclasses import asdict, dataclass
 
@@ -84,6 +84,25 @@ class ShowIndex(Operator[Output]):
 
     def run(self, context: Context) -> Output:
         return _index_row(context, self.collection)
+
+
+@dataclass(frozen=True, eq=False)
+class ShowExplainer(Operator[Output]):
+    collection: Collection
+
+    def describe(self) -> str:
+        return self.collection.name
+
+    def why_empty(self, context: Context) -> str:
+        return f"{self.collection.name!r} has no explainer yet."
+
+    def run(self, context: Context) -> Output:
+        descriptor = self.collection.descriptor
+        columns = ["collection", "target", "explainer_version"]
+        if descriptor.explainer_target is None:
+            return Output(columns, [])
+        row = self.collection.name, descriptor.explainer_target[0], descriptor.explainer_version
+        return Output(columns, [dict(zip(columns, row, strict=True))])
 
 
 def _index_row(context: Context, collection: Collection) -> Output:

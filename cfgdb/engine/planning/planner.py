@@ -87,6 +87,8 @@ class Planner:
             case syntax.ShowConcepts():
                 collection = self.collection(command.collection)
                 return Plan(ShowConcepts(collection), collection)
+            case syntax.ShowExplainer():
+                return Plan(schema.ShowExplainer(self._collection(command.collection)))
             case syntax.ShowJobs():
                 return Plan(ShowJobs(self.job.jobs))
             case syntax.CancelJob():
