@@ -1,6 +1,7 @@
 """Pictures, read back as XML."""
 
 import random
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -8,11 +9,12 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from cfgdb.drawing import draw_graph, draw_pair
+from cfgdb.drawing.causes import mark_cause
 from cfgdb.drawing.layout import layout
 from cfgdb.drawing.marks import ADDED, CHANGED, DELETED, Mark, Marks, mark_differences
 from tests.test_change import OPTIONS, SWAPS, aligned, molecule, network
 
-HARMLESS = {"svg", "g", "path", "rect", "circle", "text"}
+HARMLESS = {"svg", "g", "path", "rect", "circle", "text", "view"}
 
 
 def read(picture):
@@ -105,6 +107,32 @@ def test_a_caller_chooses_the_marks(graph):
     root = read(draw_graph(graph, OPTIONS, Marks(edges={1: strong}), [strong]))
     assert [path.get("stroke") for path in panels(root)[0]].count("#123456") == 1
     assert texts(root)[-1] == "strong"
+
+
+def test_heat_rises_with_the_score_outside_the_cause():
+    scores = np.array([0.8, 0.7, 0.5, 0.3, 0.1])
+    explanation = SimpleNamespace(node_scores=scores, edge_scores=scores[:0], nodes=[0], edges=[])
+    names = {node: mark.name for node, mark in mark_cause(explanation).nodes.items()}
+    assert names == {0: "cause", 1: "high score", 2: "medium", 3: "low"}
+
+
+def test_a_selected_picture_marks_what_where_requires(db):
+    def marked(condition):
+        [row] = db.query(f"SELECT picture FROM c WHERE {condition}")
+        return len(read(row["picture"]).findall(".//{*}circle"))
+
+    db.query("CREATE COLLECTION c")
+    db.query("INSERT INTO c $g", {"g": {"id": "a", "smiles": "OCCCC#N"}})
+    [concepts] = db.query("SELECT concepts FROM c")[0].values()
+    assert marked("id = 'a'") == marked("NOT CONTAINS SMARTS 'Cl'") == 0
+    assert marked("CONTAINS SMARTS 'C#N' AND id = 'a' AND CONTAINS SMARTS 'O'") == 3
+    assert marked(f"HAS CONCEPT {concepts[0]}") == concepts.count(concepts[0])
+
+
+def test_a_crowd_of_nodes_is_one_path():
+    tree = network([None] * 3000, [(node // 9, node) for node in range(1, 3000)])
+    edges, nodes = panels(read(draw_graph(tree, OPTIONS)))[0]
+    assert (edges.get("d").count("M"), nodes.get("d").count("M")) == (2999, 3000)
 
 
 @pytest.mark.parametrize("size", [30, 600])

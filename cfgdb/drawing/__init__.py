@@ -5,6 +5,12 @@ panels with any marks, the second at the places that `layout` finds, and `figure
 a legend.
 """
 
-from cfgdb.drawing.pictures import draw_explained_pair, draw_explanation, draw_graph, draw_pair
+from cfgdb.drawing.pictures import (
+    draw_explained_pair,
+    draw_explanation,
+    draw_graph,
+    draw_matches,
+    draw_pair,
+)
 
-__all__ = ["draw_explained_pair", "draw_explanation", "draw_graph", "draw_pair"]
+__all__ = ["draw_explained_pair", "draw_explanation", "draw_graph", "draw_matches", "draw_pair"]

@@ -5,22 +5,31 @@ from collections.abc import Collection, Iterable
 from cfgdb.drawing.marks import Mark, Marks
 from cfgdb.explainer.explanation import Explanation
 
-# Okabe and Ito's vermilion, orange and blue.
-CAUSE = Mark("#D55E00", name="cause")
-RUNNER_UP = Mark("#F2CF80", "square", (0.8, 0.8), "also scores")
+# Okabe and Ito's orange, vermilion and blue.
 UNCHANGED_CAUSE = Mark("#E69F00", name="cause")
 CAUSAL_EDIT = Mark("#D55E00", "diamond", (2.0, 1.2), "causal edit")
 OTHER_EDIT = Mark("#0072B2", "square", (0.8, 0.8), "other edit")
 
-_HIGH = 0.7
-"""The share of the best score from which a part outside the subgraph is marked too."""
+# The heat darkens as it rises, so it reads without colour too.
+CAUSE = Mark("#C41E0A", name="cause")
+HEAT = {
+    0.75: Mark("#F08A00", name="high score"),
+    0.5: Mark("#F5C431", name="medium"),
+    0.25: Mark("#F7E9A6", name="low"),
+}
+"""The marks outside the subgraph, by the share of the best score that a part must exceed."""
 
 
 def mark_cause(explanation: Explanation) -> Marks:
     def marked(scores: Iterable[float], inside: Collection[int]) -> dict[int, Mark]:
-        least = _HIGH * max(scores, default=0.0)
-        high = (position for position, score in enumerate(scores) if score > least)
-        return dict.fromkeys(high, RUNNER_UP) | dict.fromkeys(inside, CAUSE)
+        best = max(scores, default=0.0)
+        heat = {
+            position: mark
+            for share, mark in reversed(HEAT.items())
+            for position, score in enumerate(scores)
+            if score > share * best
+        }
+        return heat | dict.fromkeys(inside, CAUSE)
 
     return Marks(
         marked(explanation.node_scores, explanation.nodes),

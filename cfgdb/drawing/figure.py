@@ -37,6 +37,11 @@ def figure(panels: Panels, captions: Sequence[str], legend: Sequence[Mark]) -> s
     for place, mark in enumerate(legend):
         left = width / 2 + (place - len(legend) / 2) * _LEGEND_ENTRY_WIDTH + 10
         parts.append(_legend_entry(mark, left, bottom + _LEGEND_HEIGHT / 2 - 2))
+    # `picture.svg#drawing` shows the panels alone, for a page that has captions of its own.
+    panels_only = f"0 {_CAPTION_HEIGHT} {width} {panels.height}"
+    parts.append(
+        svg.element("view", id="drawing", viewBox=panels_only, preserveAspectRatio="xMidYMin")
+    )
     return svg.element(
         "svg",
         "".join(parts),

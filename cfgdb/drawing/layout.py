@@ -70,7 +70,8 @@ def _by_force(links: sparse.csr_array, points: Points) -> Points:
     points = points * np.sqrt(len(points))
     offsets = fft.fftfreq(2 * _MESH, 1 / (2 * _MESH))
     across, down = np.meshgrid(offsets, offsets, indexing="ij")
-    kernel = fft.rfft2(np.stack([across, down]) / np.maximum(across**2 + down**2, 1))
+    pushes = np.stack([across, down]) / np.maximum(across**2 + down**2, 1)
+    kernel = fft.rfft2(pushes.astype(np.float32))
     velocity = np.zeros_like(points)
     for step in range(_FORCE_STEPS):
         pull = links @ points - degrees * points - _GRAVITY * (points - points.mean(axis=0))
@@ -91,16 +92,17 @@ def _gathered(points: Points) -> Points:
     return np.asarray(points * np.where(radii > rim, drawn_in / radii, 1))
 
 
-def _repulsion(points: Points, kernel: NDArray[np.complex128]) -> Points:
+def _repulsion(points: Points, kernel: NDArray[np.complex64]) -> Points:
     """The sum over all pairs, as a convolution on a mesh, so that it costs O(nodes)."""
     cell = np.ptp(points, axis=0).max() / (_MESH - 2)
     index, within = np.divmod((points - points.min(axis=0)) / cell, 1)
-    corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])[:, None]
-    cells = (index.astype(int) + corners) @ [2 * _MESH, 1]
-    shares = np.where(corners, within, 1 - within).prod(axis=2)
+    corners = np.array([[0], [1], [2 * _MESH], [2 * _MESH + 1]])
+    cells = index.astype(int) @ [2 * _MESH, 1] + corners
+    x, y = within.T
+    shares = np.stack([(1 - x) * (1 - y), (1 - x) * y, x * (1 - y), x * y])
     density = np.bincount(cells.ravel(), shares.ravel(), 4 * _MESH**2).reshape(2 * _MESH, -1)
-    field = fft.irfft2(fft.rfft2(density) * kernel).reshape(2, -1)
-    return np.asarray((field[:, cells] * shares).sum(axis=1).T / cell)
+    field = fft.irfft2(fft.rfft2(density.astype(np.float32)) * kernel).reshape(2, -1)
+    return np.asarray((field.take(cells, axis=1) * shares).sum(axis=1).T / cell)
 
 
 def _spaced(points: Points, gap: float) -> Points:

@@ -1,10 +1,11 @@
 """Which nodes and edges stand out, and how. Nothing here draws."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from cfgdb.edits.alignment import Alignment, Differences
+from cfgdb.graph import Structure
 
 Shape = Literal["circle", "square", "diamond"]
 
@@ -20,10 +21,11 @@ class Mark(NamedTuple):
     """What the legend calls it. A mark without a name is not listed."""
 
 
-# The colours are Okabe and Ito's vermilion, blue and bluish green.
+# The colours are Okabe and Ito's vermilion, blue, bluish green and orange.
 DELETED = Mark("#D55E00", "diamond", (2.0, 1.2), "deleted")
 ADDED = Mark("#0072B2", "circle", (), "added")
 CHANGED = Mark("#009E73", "square", (0.8, 0.8), "changed")
+MATCHED = Mark("#E69F00")
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,12 @@ class Marks:
     @property
     def used(self) -> set[Mark]:
         return {*self.nodes.values(), *self.edges.values()}
+
+
+def mark_matches(structure: Structure, nodes: Set[int]) -> Marks:
+    """The nodes, and the edges between them."""
+    edges = (edge for edge, ends in enumerate(structure.ends.tolist()) if nodes >= set(ends))
+    return Marks(dict.fromkeys(sorted(nodes), MATCHED), dict.fromkeys(edges, MATCHED))
 
 
 def mark_differences(alignment: Alignment) -> tuple[Marks, Marks]:

@@ -18,6 +18,7 @@ _PLAIN = Mark(svg.GREY)
 _PLAIN_NODE: dict[str, object] = {"fill": "#eef0f3", "stroke": "#5f6670"}
 _MAX_RADIUS = 13.0
 _MIN_RADIUS = 1.3
+_MIN_SHAPED_RADIUS = 2.5
 _MIN_LABELLED_RADIUS = 5.5
 _MAX_SPACING = 80.0
 _MAX_SIDE = 680
@@ -145,7 +146,9 @@ class _Drawing(NamedTuple):
             rare = mark is not _PLAIN and len(points) <= 50
             radius = max(self.radius, 4.0) if rare else self.radius
             paint = _PLAIN_NODE if mark is _PLAIN else svg.node_paint(mark)
-            if shapes := "".join(svg.shape(mark.shape, point, radius) for point in points):
+            if radius < _MIN_SHAPED_RADIUS:
+                parts.append(svg.dots(points, mark.colour, radius))
+            elif shapes := "".join(svg.shape(mark.shape, point, radius) for point in points):
                 parts.append(svg.element("g", shapes, stroke_width=min(radius / 4, 1.3), **paint))
         return "".join(parts)
 

@@ -1,11 +1,11 @@
 """Chooses how a graph or a pair is drawn, and captions it."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 
 from cfgdb.drawing import causes, networks
 from cfgdb.drawing.figure import Panels, figure
-from cfgdb.drawing.marks import ADDED, CHANGED, DELETED, Mark, Marks, mark_differences
+from cfgdb.drawing.marks import ADDED, CHANGED, DELETED, Mark, Marks, mark_differences, mark_matches
 from cfgdb.edits.alignment import Alignment
 from cfgdb.explainer.explanation import Explanation
 from cfgdb.graph import Graph, MoleculeOptions
@@ -35,8 +35,12 @@ def draw_explained_pair(
 
 def draw_explanation(graph: Graph, explanation: Explanation, options: MoleculeOptions) -> str:
     marks = causes.mark_cause(explanation)
-    legend = [mark for mark in (causes.CAUSE, causes.RUNNER_UP) if mark in marks.used]
+    legend = [mark for mark in (causes.CAUSE, *causes.HEAT.values()) if mark in marks.used]
     return draw_graph(graph, options, marks, legend)
+
+
+def draw_matches(graph: Graph, nodes: Set[int], options: MoleculeOptions) -> str:
+    return draw_graph(graph, options, mark_matches(graph.structure, nodes))
 
 
 def _pair(

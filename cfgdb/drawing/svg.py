@@ -61,6 +61,13 @@ def shape(kind: Shape, at: Point, radius: float, **attributes: object) -> str:
     return element("path", d=outline, **attributes)
 
 
+def dots(points: Sequence[Point], colour: str, radius: float) -> str:
+    """Nodes too small for a shape to show. A browser takes in one path far faster than thousands
+    of circles."""
+    path = "".join(f"M{x:.1f} {y:.1f}h0" for x, y in points)
+    return element("path", d=path, stroke=colour, stroke_width=2 * radius, stroke_linecap="round")
+
+
 def segment(start: Point, end: Point) -> str:
     """A straight line, as path data."""
     return f"M{start[0]:.1f} {start[1]:.1f}L{end[0]:.1f} {end[1]:.1f}"

@@ -4,13 +4,17 @@ from collections.abc import Sequence
 
 from cfgdb.cfql import children, syntax, unparse, walk
 from cfgdb.engine.expressions import Compiler
+from cfgdb.engine.matches import marked_picture
 from cfgdb.engine.operators.relational import Group, Limit, Scan, Sort
-from cfgdb.engine.planning.clauses import expanded, filtered, projected
+from cfgdb.engine.planning.clauses import conjuncts, expanded, filtered, projected
 from cfgdb.engine.planning.plan import Plan
 from cfgdb.engine.scope import Scope
 
 
 def plan_select(select: syntax.Select, scope: Scope) -> Plan:
+    if select.where:
+        picture = marked_picture(list(conjuncts(select.where)), scope.parameters)
+        scope.details = {**scope.details, "picture": picture}
     outputs = expanded(select.outputs, scope)
     keys = [_resolved(key, outputs) for key in select.group_by]
     orderings = [(_resolved(by.expression, outputs), by.descending) for by in select.order_by]
