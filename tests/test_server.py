@@ -91,6 +91,16 @@ def test_bad_queries(http, body, expected):
     assert refusal(http.post("/v1/query", content=body, headers=JSON)) == expected
 
 
+def test_a_read_only_request_cannot_write(http):
+    def ask(query):
+        return http.post("/v1/query", json={"query": query, "read_only": True})
+
+    assert refusal(ask("CREATE COLLECTION c")) == (403, "forbidden")
+    assert refusal(ask("PROFILE CREATE COLLECTION c")) == (403, "forbidden")
+    assert ask("PLAN CREATE COLLECTION c").status_code == 200
+    assert ask("SHOW COLLECTIONS").json()["rows"] == []
+
+
 def test_bad_routes_and_content_types(http):
     assert refusal(http.get("/nowhere")) == (404, "not_found")
     assert refusal(http.get("/v1/query")) == (405, "invalid_request")
@@ -194,7 +204,14 @@ def test_the_schemas_describe_the_bodies(http):
         [content] = paths[path]["post"]["requestBody"]["content"].values()
         return set(content["schema"]["properties"])
 
-    assert fields("/v1/query") == {"query", "params", "collection", "timeout", "background"}
+    assert fields("/v1/query") == {
+        "query",
+        "params",
+        "collection",
+        "timeout",
+        "background",
+        "read_only",
+    }
     uploaded = {"file", "background", *ReadOptions.model_fields}
     assert fields("/v1/collections/{collection}/files") == uploaded
     for path, methods in paths.items():

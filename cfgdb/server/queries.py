@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 from pydantic_core import from_json
 
-from cfgdb.cfql import parse, syntax
+from cfgdb.cfql import only_reads, parse, syntax
 from cfgdb.engine.parameters import check_batches
 from cfgdb.errors import Error
 from cfgdb.server.protocol import Query, checked_query, first_problem
@@ -45,4 +45,9 @@ def decode(body: bytearray, settings: Settings) -> Asked:
         raise Error("invalid_request", first_problem(invalid)) from None
     check_batches(asked.params or {}, settings)
     query = checked_query(asked.query, asked.params, asked.collection, asked.timeout)
-    return Asked(query, parse(query.query, settings), asked.background)
+    statement = parse(query.query, settings)
+    if asked.read_only and not only_reads(statement):
+        raise Error(
+            "forbidden", "The request is read_only, and this statement does more than read."
+        )
+    return Asked(query, statement, asked.background)

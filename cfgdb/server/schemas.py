@@ -22,6 +22,7 @@ class QueryRequest(BaseModel):
         default=None, gt=0, lt=1e9, description="Seconds after which the statement is stopped."
     )
     background: bool = Field(default=False, description="Answer 202 at once, with a job to poll.")
+    read_only: bool = Field(default=False, description="Refuse what the read-only key may not run.")
 
 
 class QueryAnswer(BaseModel):
