@@ -74,6 +74,8 @@ def build_parser() -> ArgumentParser:
 
     demo = command("demo", _demo)
     _add_data(demo, default="cfgdb-demo", help="the database's folder (default: %(default)s)")
+    demo.add_argument("--serve", action="store_true", help="open the web console on the data")
+    demo.add_argument("--port", type=int, default=8470, help="for --serve; default: %(default)s")
 
     load = command("load", _load)
     load.add_argument("file", metavar="FILE", help="a file, or a folder of files")
@@ -185,9 +187,12 @@ def _report_path(text: str) -> Path:
 
 def _demo(arguments: Namespace) -> bool:
     """Load a real series of molecules and show some counterfactuals."""
-    from cfgdb.clients.demo import run_demo
+    from cfgdb.clients.demo import run_demo, serve_demo
 
-    run_demo(arguments.data)
+    if arguments.serve:
+        serve_demo(arguments.data, arguments.port)
+    else:
+        run_demo(arguments.data)
     return True
 
 

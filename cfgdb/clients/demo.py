@@ -4,12 +4,14 @@ import csv
 import shlex
 import shutil
 import sys
+import webbrowser
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
-from cfgdb.clients.client import connect
+from cfgdb.clients.client import Client, connect
 from cfgdb.clients.display import progress_bar, say, show_result
 from cfgdb.clients.report import Section, write_page
 from cfgdb.clients.scripts import with_pictures
@@ -63,19 +65,9 @@ TOUR = [
 
 
 def run_demo(folder: Path) -> None:
-    molecules = _read_series()
-    active = sum(molecule["label"] == "active" for molecule in molecules)
-    say(f"Loading {len(molecules):,} molecules into {folder}, as the collection chembl.")
-    say(f"They are ChEMBL's assay {ASSAY} (CC BY-SA), as shipped in RDKit's Contrib.", "dim")
-    say(
-        f"The {active} with a measured activity of {ACTIVE_FROM} or more are labelled active.",
-        "dim",
-    )
     sections = []
     with connect(folder) as db:
-        with progress_bar() as progress:
-            db.query("CREATE COLLECTION IF NOT EXISTS chembl")
-            db.query("UPSERT INTO chembl $molecules", {"molecules": molecules}, progress=progress)
+        _load_series(db, folder)
         for question, statement in TOUR:
             say()
             say(question, "bold")
@@ -89,6 +81,42 @@ def run_demo(folder: Path) -> None:
     say()
     say(f"To see these answers drawn, open {(folder / REPORT).resolve().as_uri()}", "bold")
     _suggest_commands(shlex.quote(str(folder)))
+
+
+def serve_demo(folder: Path, port: int) -> None:
+    from cfgdb.server.serve import serve
+
+    with connect(folder) as db:
+        # Loading again would replace the graphs that a trained explainer cites.
+        if not any(
+            row["name"] == "chembl" and row["graphs"] for row in db.query("SHOW COLLECTIONS")
+        ):
+            _load_series(db, folder)
+        say("Preparing the first search. On a new machine, that compiles for about 30 s.", "dim")
+        with progress_bar() as progress:
+            db.query("SIMILAR TO SMILES 'c1ccccc1' IN chembl", progress=progress)
+    serve(folder, "127.0.0.1", port, on_ready=_open_console)
+
+
+def _open_console(url: str) -> None:
+    gallery = f"{url}/#/gallery?in=chembl"
+    say(f"Opening {gallery} in a browser. Ctrl-C stops the server.", "bold")
+    # Some browsers keep their caller waiting until they close.
+    Thread(target=webbrowser.open, args=[gallery], daemon=True).start()
+
+
+def _load_series(db: Client, folder: Path) -> None:
+    molecules = _read_series()
+    active = sum(molecule["label"] == "active" for molecule in molecules)
+    say(f"Loading {len(molecules):,} molecules into {folder}, as the collection chembl.")
+    say(f"They are ChEMBL's assay {ASSAY} (CC BY-SA), as shipped in RDKit's Contrib.", "dim")
+    say(
+        f"The {active} with a measured activity of {ACTIVE_FROM} or more are labelled active.",
+        "dim",
+    )
+    with progress_bar() as progress:
+        db.query("CREATE COLLECTION IF NOT EXISTS chembl")
+        db.query("UPSERT INTO chembl $molecules", {"molecules": molecules}, progress=progress)
 
 
 def _read_series() -> list[dict[str, Any]]:
@@ -121,7 +149,7 @@ def _suggest_commands(folder: str) -> None:
         ("Narrow a search", f'query --db {folder} "{search} WHERE node_count < 32"'),
         ("See how it runs", f'query --db {folder} "PROFILE {search}"'),
         ("Type statements, each ended by ;", f"shell --db {folder}"),
-        ("Serve it, and open http://127.0.0.1:8470/docs", f"serve --data {folder}"),
+        ("Explore it in the web console, at http://127.0.0.1:8470", f"serve --data {folder}"),
         ("See how to load a file of your own", "load --help"),
     ]:
         say(f"  # {purpose}", "dim")

@@ -20,6 +20,7 @@ from cfgdb.server import schemas, uploads
 from cfgdb.server.access import require_admin
 from cfgdb.server.guard import Guard
 from cfgdb.server.monitor import Monitor
+from cfgdb.server.pages import add_console
 from cfgdb.server.protocol import BINARY, JSON, answer_body, checked_options, report_body
 from cfgdb.server.queries import decode, received
 from cfgdb.server.replies import http_failure
@@ -63,6 +64,7 @@ def create_app(database: Database, settings: Settings) -> FastAPI:
     documented_key = [Security(HTTPBearer(auto_error=False))] if settings.has_key else []
     app.include_router(guarded, dependencies=documented_key)
     app.get("/health")(health)
+    add_console(app)
     return app
 
 

@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from cfgdb.errors import Error, as_error
 from cfgdb.server.access import Access, Headers
 from cfgdb.server.monitor import Monitor
+from cfgdb.server.pages import is_console
 from cfgdb.server.replies import failure, http_failure
 from cfgdb.settings import Settings
 
@@ -67,7 +68,7 @@ class Guard:
         """Answer the request, or else give the failure to answer it with."""
         headers = dict(scope["headers"])
         try:
-            if scope["path"] not in OPEN_PATHS:
+            if scope["path"] not in OPEN_PATHS and not is_console(scope["path"]):
                 scope["auth"] = self._access.role(headers)
             receive = self._limited(receive, headers)
             app = await shortcut(Request(scope, receive)) if shortcut else self._app

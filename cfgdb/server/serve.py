@@ -21,8 +21,13 @@ SENDING_SECONDS = 10
 """At shutdown, how long clients get to take their answers once every job has ended."""
 
 
-def serve(folder: Path, host: str, port: int) -> None:
-    """Serve the database in `folder` until SIGINT or SIGTERM. Port 0 takes any free port."""
+def serve(
+    folder: Path, host: str, port: int, on_ready: Callable[[str], None] | None = None
+) -> None:
+    """Serve the database in `folder` until SIGINT or SIGTERM. Port 0 takes any free port.
+
+    `on_ready` is given the server's URL, once a request to it would be answered.
+    """
     settings = Settings.from_environment()
     _check_keys(settings)
     with _listen(host, port, may_expose=settings.has_key or settings.allow_no_key) as listener:
@@ -53,6 +58,8 @@ def serve(folder: Path, host: str, port: int) -> None:
                     file=sys.stderr,
                 )
             print(f"Serving {folder} at {url}", flush=True)
+            if on_ready:
+                on_ready(url)
             _Server(config, database.jobs.close, settings.drain_seconds).run([listener])
 
 
