@@ -88,7 +88,7 @@ class Planner:
                 collection = self.collection(command.collection)
                 return Plan(ShowConcepts(collection), collection)
             case syntax.ShowExplainer():
-                return Plan(schema.ShowExplainer(self._collection(command.collection)))
+                return Plan(schema.ShowExplainer(self.collection(command.collection)))
             case syntax.ShowJobs():
                 return Plan(ShowJobs(self.job.jobs))
             case syntax.CancelJob():
