@@ -92,7 +92,7 @@ def _nearest(
 
 
 @kernel
-def _reach(bounds: Reals, floor: float, ceiling: float, size: int) -> float:
+def _reach(bounds: Reals, floor: float, ceiling: float, size: np.int64) -> float:
     """From a sample, a level that about `size` of the bounds above the floor are within."""
     if size >= len(bounds):
         return ceiling
