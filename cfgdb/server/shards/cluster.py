@@ -31,7 +31,10 @@ class Link(Protocol):
     """The way to one `Shard`, which it starts again if its process has gone."""
 
     def send(self, request: bytes) -> Future[bytes]:
-        """The reply. A ConnectionError in its place leaves open whether the request was served."""
+        """The reply. A ConnectionError in its place leaves open whether the request was served.
+
+        While the shard is starting, the reply to a poll may be empty.
+        """
 
     def close(self) -> None: ...
 
@@ -185,7 +188,7 @@ class _Call:
             self.outcome = self.silent()
             return True
         if self._poll is None or self._poll.done():
-            if self._poll and not self._poll.exception():
+            if self._poll and not self._poll.exception() and self._poll.result():
                 self._hear(self._poll.result(), thresholds)
             self._polled = perf_counter()
             self._poll = self._link.send(pack((self._id, "poll", {"thresholds": thresholds})))

@@ -6,12 +6,22 @@ import os
 import socket
 import threading
 from collections.abc import Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import msgpack
 
 from cfgdb.errors import Error
 from cfgdb.settings import Settings
+
+if TYPE_CHECKING:
+    from cfgdb.server.shards.shard import Shard
+
+# Ray reads these as it is imported. Without the second, joining a cluster looks up this machine's
+# route to a public DNS server, only to word a message.
+os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 
 try:
     import ray
@@ -29,7 +39,6 @@ def attached(address: str, settings: Settings) -> Iterator["RayTransport"]:
     host, _, port = address.rpartition(":")
     if not host or "/" in host or not port.isdecimal():
         raise Error("invalid_option", f"--ray takes the head's HOST:PORT, not {address[:100]!r}.")
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     try:
         # Ray itself would go on trying for minutes.
         socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
@@ -62,13 +71,21 @@ class RayTransport:
 
 
 class _Actor:
-    def __init__(self, identity: bytes) -> None:
-        from cfgdb.server.shards.shard import Shard
+    """Answers polls while it imports the engine, so that a slow start is not taken for silence."""
 
-        self._shard = Shard(identity)
+    def __init__(self, identity: bytes) -> None:
+        self._shard = ThreadPoolExecutor(1).submit(_shard, identity)
 
     def serve(self, request: bytes) -> bytes:
-        return self._shard.serve(request)
+        if not self._shard.done() and msgpack.unpackb(request)[1] == "poll":
+            return b""
+        return self._shard.result().serve(request)
+
+
+def _shard(identity: bytes) -> "Shard":
+    from cfgdb.server.shards.shard import Shard
+
+    return Shard(identity)
 
 
 class _Link:

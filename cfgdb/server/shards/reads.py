@@ -28,7 +28,7 @@ from cfgdb.engine.scope import Scope
 from cfgdb.engine.table import StoredField
 from cfgdb.graph import Value
 from cfgdb.index.arrays import Positions, Reals
-from cfgdb.index.codebook import Codebook
+from cfgdb.index.codebook import Codebook, as_keys
 from cfgdb.index.options import IndexOptions
 from cfgdb.index.snapshot import Index
 from cfgdb.server.shards.changes import Staged
@@ -258,9 +258,10 @@ class Reads:
         index = encode(self._view, self._collection, index, rows, self._context.control)
         self._staged.put(self._collection, codebook, index, rows)
 
-    def entries(self) -> int:
-        index = self._collection.index
-        return len(index.vectors) if index else 0
+    def entries(self) -> Positions:
+        """A hash of each, by which those that several shards have are counted once."""
+        keys = as_keys(index.vectors) if (index := self._collection.index) else []
+        return np.frombuffer(b"".join(sha256(key).digest()[:8] for key in keys), np.int64)
 
     def concepts(self) -> list[Census]:
         return ShowConcepts(self._collection).censuses(self._context)

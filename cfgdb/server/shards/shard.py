@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
-from time import monotonic, process_time, sleep
+from time import monotonic, sleep
 from typing import Any
 
 import numpy as np
@@ -95,8 +95,6 @@ class Shard:
                 return self._fill(**arguments)
             case "check":
                 return tuple(check(self._opened(), control))
-            case "cpu_seconds":
-                return process_time()
         catalog, view = self._opened(), self._view(arguments.pop("step"))
         context = self._context(catalog, StoppableView(view, control), control)
         reads = Reads(context, arguments.pop("name"), self._settings, self._staged, self._memo)

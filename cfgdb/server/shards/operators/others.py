@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from cfgdb.engine.frames import Frame, Output
 from cfgdb.engine.operators.base import Context, Operator
 from cfgdb.engine.operators.concepts import Census, Concept, ShowConcepts
@@ -58,14 +60,15 @@ class CountEntries(Operator[Output]):
     ledger: Ledger
 
     def describe(self) -> str:
-        return "the sum of the shards' dictionaries"
+        return "of all the shards' dictionaries"
 
     def run(self, context: Context) -> Output:
         output = context.pull(self.source)
         (row,), shards = output.rows, self.ledger.latest.under(context.control).shards
         if row["index_version"] is not None:
             try:
-                row["distinct_embeddings"] = sum(shards.ask_all("entries", self.name))
+                hashes = np.concatenate(shards.ask_all("entries", self.name))
+                row["distinct_embeddings"] = len(np.unique(hashes))
             except Error:
                 if not isinstance(self.source, CreateIndex):
                     raise
