@@ -12,9 +12,10 @@ from cfgdb.cfql import quote_name
 
 
 @contextmanager
-def serving(folder, stderr=None, **variables):
+def serving(folder, stderr=None, flags=(), **variables):
     """Run `cfgdb serve` on a free loopback port, and give its process and its URL."""
     command = [sys.executable, "-m", "cfgdb", "serve", "--data", str(folder), "--port", "0"]
+    command += flags
     with subprocess.Popen(
         command, env=os.environ | variables, stdout=subprocess.PIPE, stderr=stderr, text=True
     ) as process:

@@ -111,7 +111,7 @@ def _workloads(smiles: Sequence[str]) -> list[Workload]:
 
 
 def _measure(database: Database, workload: Workload, actors: Sequence[int]) -> list[Any]:
-    """Print a row, and give the answers. Each workload has had its kernels loaded by then."""
+    """Print a row, and give the answers. The first few requests are run once before, untimed."""
     run: Callable[[dict[str, Any]], Answer] = partial(_execute, database, workload.statement)
     for params in workload.requests[: min(len(workload.requests) - 1, 20)]:
         run(params)

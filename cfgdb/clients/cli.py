@@ -29,6 +29,7 @@ from cfgdb.errors import Error
 from cfgdb.formats.options import ReadOptions
 from cfgdb.results import Answer
 from cfgdb.server.protocol import answer_body, report_body
+from cfgdb.settings import Settings
 
 INTERRUPTED = 130
 
@@ -120,6 +121,7 @@ def build_parser() -> ArgumentParser:
     _add_data(serve, required=True, help="the database's folder, created if need be")
     serve.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
     serve.add_argument("--port", type=int, default=8470, help="default: %(default)s; 0 is any")
+    _add_shards(serve)
 
     backup = command("backup", _backup)
     backup.add_argument("file", metavar="FILE", help="the file to write, on this machine")
@@ -130,6 +132,7 @@ def build_parser() -> ArgumentParser:
     restore.add_argument(
         "--data", "--db", required=True, metavar="DIR", help="a new or empty folder"
     )
+    _add_shards(restore)
 
     check = command("check", _check)
     _add_target(check)
@@ -161,6 +164,17 @@ def _add_target(parser: ArgumentParser) -> None:
         metavar="DIR|URL",
         help="the database's folder or server (default: $CFGDB_DB)",
     )
+
+
+def _add_shards(parser: ArgumentParser) -> None:
+    parser.add_argument("--ray", metavar="ADDRESS", help="HOST:PORT of a Ray cluster's head")
+    parser.add_argument("--shards", type=int, metavar="N", help="how many shards to have there")
+
+
+def _shards(arguments: Namespace) -> tuple[str, int] | None:
+    if (arguments.ray is None) != (arguments.shards is None):
+        raise Error("invalid_option", "Give --ray and --shards together.")
+    return None if arguments.ray is None else (arguments.ray, arguments.shards)
 
 
 def _add_json(parser: ArgumentParser) -> None:
@@ -263,7 +277,7 @@ def _serve(arguments: Namespace) -> bool:
     """Serve a database over HTTP."""
     from cfgdb.server.serve import serve
 
-    serve(arguments.data, arguments.host, arguments.port)
+    serve(arguments.data, arguments.host, arguments.port, shards=_shards(arguments))
     return True
 
 
@@ -281,9 +295,17 @@ def _restore(arguments: Namespace) -> bool:
 
     if is_url(arguments.data):
         raise Error("invalid_request", "Restore into a new folder, and then serve that.")
+    path, folder = readable(arguments.file), Path(arguments.data).expanduser()
     with progress_bar() as progress:
-        folder = Path(arguments.data).expanduser()
-        restore_backup(readable(arguments.file), folder, Control(progress))
+        if shards := _shards(arguments):
+            from cfgdb.server.shards.layout import Layout
+            from cfgdb.server.shards.on_ray import attached
+
+            (address, count), settings = shards, Settings.from_environment()
+            with attached(address, settings) as ray:
+                Layout(ray, count, settings).restore(path, folder, Control(progress))
+        else:
+            restore_backup(path, folder, Control(progress))
     say(f"Restored {arguments.file} into {arguments.data}.")
     return True
 

@@ -4,15 +4,19 @@ import logging
 import socket
 import sys
 from asyncio import create_task, to_thread, wait
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from ipaddress import ip_address
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import uvicorn
 
 from cfgdb.errors import Error
 from cfgdb.settings import Settings, variable
+
+if TYPE_CHECKING:
+    from cfgdb.engine.database import Database
 
 KEEP_ALIVE_SECONDS = 75
 """Longer than clients keep an idle connection, or one could send on it just as it closes."""
@@ -22,17 +26,21 @@ SENDING_SECONDS = 10
 
 
 def serve(
-    folder: Path, host: str, port: int, on_ready: Callable[[str], None] | None = None
+    folder: Path,
+    host: str,
+    port: int,
+    on_ready: Callable[[str], None] | None = None,
+    shards: tuple[str, int] | None = None,
 ) -> None:
     """Serve the database in `folder` until SIGINT or SIGTERM. Port 0 takes any free port.
 
-    `on_ready` is given the server's URL, once a request to it would be answered.
+    `on_ready` is given the server's URL, once a request to it would be answered. `shards` is
+    the address of a Ray cluster, and the number of shards that the database has there.
     """
     settings = Settings.from_environment()
     _check_keys(settings)
     with _listen(host, port, may_expose=settings.has_key or settings.allow_no_key) as listener:
         # These take seconds to import, so a busy port is found out first.
-        from cfgdb.engine.database import Database
         from cfgdb.server.app import create_app
         from cfgdb.server.monitor import log
 
@@ -41,7 +49,7 @@ def serve(
         settings = settings.model_copy(update={"allowed_hosts": f"{settings.allowed_hosts},{host}"})
         log.addHandler(logging.StreamHandler())
         log.setLevel(logging.INFO)
-        with closing(Database(folder, settings, address=url)) as database:
+        with _opened(folder, settings, url, shards) as database:
             config = uvicorn.Config(
                 create_app(database, settings),
                 log_level="warning",
@@ -61,6 +69,27 @@ def serve(
             if on_ready:
                 on_ready(url)
             _Server(config, database.jobs.close, settings.drain_seconds).run([listener])
+
+
+@contextmanager
+def _opened(
+    folder: Path, settings: Settings, url: str, shards: tuple[str, int] | None
+) -> Iterator["Database"]:
+    if shards is None:
+        from cfgdb.engine.database import Database
+
+        with closing(Database(folder, settings, url)) as database:
+            yield database
+        return
+    from cfgdb.server.shards.coordinator import Coordinator
+    from cfgdb.server.shards.on_ray import attached
+
+    address, count = shards
+    with (
+        attached(address, settings) as ray,
+        closing(Coordinator(folder, settings, url, transport=ray, count=count)) as database,
+    ):
+        yield database
 
 
 class _Server(uvicorn.Server):

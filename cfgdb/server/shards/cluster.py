@@ -21,7 +21,9 @@ PATIENCE_SECONDS = 30.0
 """How long a shard may ignore the question how it is doing. The work itself may take any time."""
 
 _ATTEMPTS = 3
-_FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_SHARING_PAUSE = 0.005, 0.1, 0.02
+_PAUSE, _FIRST_SHARING_PAUSE = 0.1, 0.02
+"""Seconds between polls, each of which costs both ends about as much as a small search does."""
+
 _SHARDS_FAULTS = {"closed", "locked", "incompatible_store", "storage_error", "internal"}
 
 Arguments = Mapping[str, Any]
@@ -143,13 +145,11 @@ class Cluster:
             for shard, given in arguments.items()
         }
         running, started = dict(calls), perf_counter()
-        pause, longest = _FIRST_PAUSE, _LONGEST_PAUSE
-        if thresholds is not None:
-            longest = _LONGEST_SHARING_PAUSE
+        pause = _PAUSE if thresholds is None else _FIRST_SHARING_PAUSE
         try:
             while running:
                 wait([call.reply for call in running.values()], pause, FIRST_EXCEPTION)
-                pause = min(2 * pause, longest)
+                pause = min(1.25 * pause, _PAUSE)
                 for shard, call in list(running.items()):
                     if call.advance(thresholds):
                         del running[shard]
@@ -233,7 +233,7 @@ def _check(control: Control, running: Iterable[_Call], waited: float) -> None:
         control.check()
     except Error as stop:
         quietest = max(running, key=lambda call: call.silence)
-        if stop.code == "deadline_exceeded" and quietest.silence > max(waited / 2, _LONGEST_PAUSE):
+        if stop.code == "deadline_exceeded" and quietest.silence > max(waited / 2, _PAUSE):
             raise Error("unreachable", f"{quietest.silent().message} {stop.message}") from None
         raise
 

@@ -18,9 +18,11 @@ from cfgdb.settings import Settings
 if TYPE_CHECKING:
     from cfgdb.server.shards.shard import Shard
 
-# Ray reads these as it is imported. Without the second, joining a cluster looks up this machine's
-# route to a public DNS server, only to word a message.
+# Ray reads these as it is imported.
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+# Or a call after leaving the cluster would start a new one.
+os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
+# Or joining would look up the route to a public DNS server, only to word a message.
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 
 try:

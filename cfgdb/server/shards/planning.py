@@ -37,6 +37,18 @@ from cfgdb.settings import Settings
 
 _NEED_MORE_THAN_HEADS = COMPUTED - {"properties", "query", "distance"}
 
+_UNCHANGED = (
+    syntax.Insert
+    | syntax.UpdateFrom
+    | syntax.CreateCollection
+    | syntax.DropCollection
+    | syntax.ShowCollections
+    | syntax.ShowExplainer
+    | syntax.ShowJobs
+    | syntax.CancelJob
+)
+"""These need only descriptors, or go through the writer. Any other would see no graphs."""
+
 _NO_SOURCE = syntax.StoredGraph(syntax.Literal(None))
 """Shards are sent their queries already encoded."""
 
@@ -73,7 +85,8 @@ class ShardedPlanner:
             case syntax.ShowConcepts(collection=written):
                 collection = self.planner.collection(written)
                 return replace(plan, root=others.ScatterConcepts(collection, self.view.shards))
-        # The rest need only descriptors, or go through the writer.
+        if not isinstance(command, _UNCHANGED):
+            raise command.error("invalid_query", "This statement does not run on shards.")
         return plan
 
     def _from_queries(self, command: syntax.Search | syntax.Explain) -> Plan:

@@ -24,12 +24,14 @@ def _after_inputs(operator: Operator[Any]) -> Iterator[Operator[Any]]:
 
 
 def find(root: Operator[Any], kind: type[_Kind]) -> _Kind | None:
-    return next((operator for operator in upwards(root) if isinstance(operator, kind)), None)
+    if isinstance(root, kind):
+        return root
+    return next(filter(None, (find(source, kind) for source in root.inputs)), None)
 
 
 def signature(operator: Operator[Any]) -> str:
     """Names an operator in two processes that have planned the same statement."""
-    return f"{type(operator).__name__}({','.join(map(signature, operator.inputs))})"
+    return f"{type(operator).__name__} of {type(getattr(operator, 'source', None)).__name__}"
 
 
 def figures(tally: Tally) -> Figures:

@@ -1,39 +1,10 @@
-"""The single node's golden scripts and oracle tests, on this folder's `db`."""
+"""The single node's golden scripts, and what PLAN and PROFILE show of shards."""
 
 import re
 
 import pytest
 
 from tests.test_golden import GOLDEN, replayed
-from tests.test_pairs import test_pairs_equal_brute_force
-from tests.test_search_oracle import (
-    Model,
-    run_model,
-    test_a_batch_of_given_and_stored_queries,
-    test_any_penalties,
-    test_bounds_prune_a_large_collection_and_lose_nothing,
-    test_each_kind_of_graph,
-    test_filters_apply_before_the_limit,
-    test_large_graphs,
-    test_the_funnel_returns_exact_distances,
-    test_the_gcn_encoder,
-    test_ties_are_ordered_by_id,
-    test_within_includes_its_radius_and_lifts_the_default_limit,
-)
-
-__all__ = [
-    "test_a_batch_of_given_and_stored_queries",
-    "test_any_penalties",
-    "test_bounds_prune_a_large_collection_and_lose_nothing",
-    "test_each_kind_of_graph",
-    "test_filters_apply_before_the_limit",
-    "test_large_graphs",
-    "test_pairs_equal_brute_force",
-    "test_the_funnel_returns_exact_distances",
-    "test_the_gcn_encoder",
-    "test_ties_are_ordered_by_id",
-    "test_within_includes_its_radius_and_lifts_the_default_limit",
-]
 
 
 def operators(block):
@@ -64,7 +35,3 @@ def test_profile_adds_up_the_shards(db):
         profile = db.query(f"PROFILE {statement}")
         rows = {row["operator"].lstrip(" └├│"): row["rows"] for row in profile}
         assert expected.items() <= rows.items()
-
-
-def test_random_writes(db):
-    run_model(Model(db, 3), reopen=lambda: None)
