@@ -51,7 +51,8 @@ def page(browser, url):
         if message.type == "error" and not is_refusal and not is_own:
             faults.append(message.text)
 
-    with browser.new_context(base_url=url) as context:
+    # A low window has few thumbnails to draw.
+    with browser.new_context(base_url=url, viewport={"width": 900, "height": 400}) as context:
         context.set_default_timeout(PATIENCE_MS)
         page = context.new_page()
         page.on("request", check_request)

@@ -33,8 +33,12 @@ def test_from_a_file_to_a_counterfactual_an_explanation_and_a_marked_error(page,
 
     page.get_by_role("link", name="Explain its outcome").click()
     page.get_by_label("Most epochs").fill("3")
+    # So short a training could end between two looks at it.
+    midway = {"state": "running", "stage": "Training", "done": 1, "total": 3}
+    page.route("**/v1/jobs/*", lambda route: route.fulfill(json=midway))
     press(page, "Train the explainer")
-    expect(page.locator(".training .progress")).to_be_visible()
+    expect(page.locator(".training .progress")).to_contain_text("1 of 3")
+    page.unroute("**/v1/jobs/*")
     expect(page.get_by_text("Balanced accuracy")).to_be_visible()
     expect(page.get_by_role("img", name="m0 with its cause marked")).to_be_visible()
     expect(page.locator(".evidence .outcome").first).to_have_text(re.compile("toxic|safe"))
@@ -142,7 +146,7 @@ def test_the_editor_completes_remembers_and_draws_a_profile(page, client):
     expect(page.get_by_role("alert")).to_contain_text("The parameters are not JSON")
 
 
-def test_a_lost_server_can_be_tried_again(page, client):
+def test_a_statement_can_be_tried_again_stopped_and_left(page, client):
     stock(client)
     page.route("**/v1/query", lambda route: route.abort(), times=1)
     visit(page, "gallery")
@@ -150,3 +154,17 @@ def test_a_lost_server_can_be_tried_again(page, client):
     press(page, "Try again")
     settle(page)
     expect(page.locator(".graph")).to_have_count(24)
+
+    def hold_pairs(route):
+        if "PAIRS" not in route.request.post_data:
+            route.continue_()
+
+    page.route("**/v1/query", hold_pairs)
+    page.get_by_role("link", name="Pairs").click()
+    press(page, "Stop")
+    expect(page.get_by_role("alert")).to_contain_text("You stopped the statement.")
+    with page.expect_request(lambda request: "PAIRS" in (request.post_data or "")):
+        press(page, "Try again")
+    with page.expect_event("requestfailed", lambda request: "PAIRS" in request.post_data):
+        page.get_by_role("link", name="all collections").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Collections")

@@ -27,13 +27,15 @@ export function notes(remarks) {
  * @param {any} error
  * @param {() => unknown} [retry] Offered if the request itself was not at fault.
  */
-export function failure({ code = "console", message, line, column }, retry) {
+export function failure({ code, name, message, line, column }, retry) {
+  // An error that is not the server's has a number for its code, or none.
+  const kind = typeof code === "string" ? code.replaceAll("_", " ") : name;
   const mayPass = ["unreachable", "overloaded", "closed", "cancelled"].includes(code);
   const place = line ? ` · line ${line}, column ${column}` : "";
   return h(
     "div",
     { class: "failure", role: "alert" },
-    h("p", {}, h("small", {}, code.replaceAll("_", " "), place), message),
+    h("p", {}, h("small", {}, kind, place), message),
     retry && mayPass && button("Try again", retry),
   );
 }

@@ -36,11 +36,12 @@ export function panel(statement, visit, render, send = read) {
         : empty("Nothing found", remarks);
       fill(element, strip(statement, visit.address, { answer }), result);
     } catch (error) {
-      const problem = /** @type {Problem} */ (error);
+      if (visit.signal.aborted) return;
+      const problem = /** @type {ApiError} */ (error);
       // Outside the editor, a statement has no numbered lines.
       const told = isEditor(visit.address)
         ? problem
-        : { code: problem.code, message: problem.message };
+        : new ApiError({ code: problem.code, message: problem.message });
       fill(element, strip(statement, visit.address, { problem }), failure(told, run));
     }
   }

@@ -56,7 +56,7 @@ async function summary(listed, signal) {
   const collection = await describe(listed, signal);
   const explainer = await explainerOf(collection, signal);
   const { properties, options, index_version, molecules } = collection;
-  const fields = [...(molecules ? ["smiles"] : []), ...properties];
+  const fields = [...new Set([...(molecules ? ["smiles"] : []), ...properties])];
   const hidden = fields.length - MOST_FIELDS;
   return facts([
     ["Outcomes", balance(collection)],

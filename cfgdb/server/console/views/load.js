@@ -59,7 +59,11 @@ export function load({ address, signal }) {
       dropZone(),
     ];
   return [
-    heading(`Load ${file.name}`, "Nothing is stored until you press Load."),
+    heading(
+      `Load ${file.name}`,
+      "Nothing is stored until you press Load.",
+      h("a", { class: "button", href: href({ view: "load" }) }, "Choose another file"),
+    ),
     form(file, signal),
   ];
 }
@@ -69,7 +73,6 @@ export function load({ address, signal }) {
  * @param {AbortSignal} leaving
  */
 function form(file, leaving) {
-  const automatic = { placeholder: "automatic" };
   const candidates = h("div", { class: "candidates" });
   const status = h("div", { class: "stack" });
   const element = h(
@@ -81,7 +84,7 @@ function form(file, leaving) {
       h(
         "div",
         { class: "controls" },
-        entry("Outcome column", "label", "", automatic),
+        option("Outcome column", "label"),
         entry("Into the collection", "collection", "", {
           id: "into",
           placeholder: "named after the file",
@@ -96,11 +99,11 @@ function form(file, leaving) {
         h(
           "div",
           { class: "controls" },
-          entry("SMILES column", "smiles", "", automatic),
-          entry("Id column", "id", "", automatic),
-          entry("Format", "format", "", automatic),
-          entry("Sheet", "sheet", "", automatic),
-          entry("Decimal mark", "decimal", "", automatic),
+          option("SMILES column", "smiles"),
+          option("Id column", "id"),
+          option("Format", "format"),
+          option("Sheet", "sheet"),
+          option("Decimal mark", "decimal"),
         ),
       ),
     ),
@@ -125,7 +128,10 @@ function form(file, leaving) {
     try {
       onAnswer(await upload(await content, options, { signal, onProgress: waiting.update }));
     } catch (error) {
-      if (!signal.aborted) fill(status, failure(error));
+      if (signal.aborted) return;
+      fill(status, failure(error));
+      // One of the other options may be the remedy.
+      element.querySelector("details")?.setAttribute("open", "");
     }
   }
 
@@ -164,6 +170,15 @@ function form(file, leaving) {
 
   preview();
   return element;
+}
+
+/**
+ * The server's notes and errors call a read option by its flag.
+ * @param {string} title
+ * @param {string} name
+ */
+function option(title, name) {
+  return entry(`${title} (--${name})`, name, "", { placeholder: "automatic" });
 }
 
 /**
