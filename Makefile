@@ -8,6 +8,7 @@ install: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m cfgdb.warm_up
 	touch $@
 
 # faiss-cpu and faiss-gpu write the same files, so one must leave before the other comes.

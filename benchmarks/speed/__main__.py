@@ -12,7 +12,7 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", default=parts, choices=[*DATA_SETS, *GROWTH])
     parser.add_argument("--encoder", default="structural", choices=["structural", "gcn"])
     parser.add_argument("--queries", type=int, default=400)
-    parser.add_argument("--scans", type=int, default=20, help="how many of them SciPy gets")
+    parser.add_argument("--scans", type=int, default=20, help="how many POT and SciPy get")
     parser.add_argument("--nodes", nargs="+", type=int, default=[16, 32, 64, 128])
     given = parser.parse_args()
     for part in given.parts:

@@ -15,6 +15,7 @@ from benchmarks.speed.apart import Apart, Timed, apart, in_turns
 from tests.conftest import serving
 
 OURS, HTTP, SCIPY, POT = "cfgdb", "cfgdb over HTTP", "SciPy scan", "POT funnel"
+SLOW = POT, SCIPY
 
 
 def compare(name: str, given: Namespace) -> None:
@@ -54,14 +55,17 @@ def _queries(ours: Apart, where: str, given: Namespace) -> list[kinds.Query]:
 
 
 def _print_table(
-    systems: dict[str, Apart], answers: dict[str, list[Timed]], queries: list[kinds.Query]
+    systems: dict[str, Apart],
+    answers: dict[str, list[Timed]],
+    queries: list[kinds.Query],
+    some: slice,
 ) -> None:
     columns = "median ms", "× cfgdb", "p99 ms", "batch, queries/s", "load s", "load CPU s", "MB"
     print_row("system", *columns, header=True)
     for name, system in systems.items():
         times = [answer.ms for answer in answers[name]]
-        ours = median(answer.ms for answer in answers[OURS][: len(times)])
-        is_slow = name in (SCIPY, POT)
+        is_slow = name in SLOW
+        ours = median(answer.ms for answer in (answers[OURS][some] if is_slow else answers[OURS]))
         batch = None if is_slow else len(queries) * 1000 / system.each("batch", [[queries]])[0].ms
         seconds, cpu, memory = system.call("costs")
         figures = [
@@ -78,7 +82,7 @@ def _print_table(
 
 def _print_agreement(scan: Apart, answers: dict[str, list[Timed]], few: list[kinds.Query]) -> None:
     error = 0.0
-    for query, ours, theirs in zip(few, answers[OURS], answers[SCIPY], strict=False):
+    for query, ours, theirs in zip(few, answers[OURS], answers[SCIPY], strict=True):
         true = scan.call("distances", query, ours.result)
         for (found, _), (wanted, _), own in zip(ours.result, theirs.result, true, strict=True):
             error = max(error, abs(found - wanted), abs(found - own))

@@ -59,7 +59,7 @@ class System:
         self.memory = resident_bytes() - memory
 
 
-def warm_up(folder: Path) -> None:
+def _warm_up(folder: Path) -> None:
     """Import and compile all that a load and a search need."""
     folder.mkdir()
     rows = (f"{'C' * (1 + n % 9)}{'NOS'[n % 3]}{'C' * (n // 9)},{n % 2}\n" for n in range(90))
@@ -90,7 +90,7 @@ class Loaded(Client):
     def __init__(
         self, folder: Path, files: Sequence[Path], label: str | None, encoder: str, statement: str
     ) -> None:
-        warm_up(folder.with_suffix(".warm"))
+        _warm_up(folder.with_suffix(".warm"))
         super().__init__(str(folder), statement)
         self._folder = folder
 

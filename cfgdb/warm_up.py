@@ -1,4 +1,4 @@
-"""Run each kind of statement once, so that an image holds their compiled kernels and bytecode."""
+"""Run each kind of statement once, so that its kernels are compiled before a user waits."""
 
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
