@@ -37,11 +37,12 @@ def compare(name: str, given: Namespace) -> None:
         systems |= {POT: start(kinds.PotFunnel, url), SCIPY: start(kinds.SciPyScan, url)}
 
         queries = _queries(ours, "WHERE label = 1" if name == "HIV" else "", given)
-        few = queries[: given.scans]
-        answers = in_turns(systems, dict.fromkeys(systems, queries) | {SCIPY: few})
-        print(f"\n### {name}: {len(queries)} queries, of which SciPy scans {len(few)}\n")
-        _print_table(systems, answers, queries)
-        _print_agreement(systems[SCIPY], answers, few)
+        some = slice(None, None, max(len(queries) // given.scans, 1))
+        few = queries[some]
+        answers = in_turns(systems, {each: few if each in SLOW else queries for each in systems})
+        print(f"\n### {name}: {len(queries)} queries, of which POT and SciPy get {len(few)}\n")
+        _print_table(systems, answers, queries, some)
+        _print_agreement(systems[SCIPY], answers | {OURS: answers[OURS][some]}, few)
         _print_inserts(ours, queries)
 
 
