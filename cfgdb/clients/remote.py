@@ -16,7 +16,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import httpx
 from pydantic_core import from_json, to_json
 
-from cfgdb.clients.connections import ConnectionLostError, Connections, Reply
+from cfgdb.clients.connections import Body, ConnectionLostError, Reply, connections_to
 from cfgdb.clients.paths import unreadable
 from cfgdb.control import Control
 from cfgdb.errors import Error
@@ -39,7 +39,7 @@ _Body = dict[str, Any]
 
 class Remote:
     def __init__(self, url: str, api_key: str | None) -> None:
-        self._connections = Connections(url, api_key)
+        self._connections = connections_to(url, api_key)
 
     def execute(self, query: Query, control: Control) -> Answer:
         fields = {name: value for name, value in query._asdict().items() if value is not None}
@@ -71,10 +71,10 @@ class Remote:
     def backup(self, write: Sink, control: Control) -> None:
         def download() -> None:
             with self._connections.exchange("GET", "/v1/backup", {}, b"") as reply:
-                if reply.status != 200 or reply.headers.get(b"content-type") != BINARY.encode():
+                if reply.status != 200 or not reply.is_of(BINARY):
                     raise self._refusal(reply, _last_message(reply, control))
                 size = 0
-                for chunk in reply.chunks():
+                for chunk in reply.chunks:
                     write(chunk)
                     control.report("Downloading", size := size + len(chunk), None)
 
@@ -119,7 +119,7 @@ class Remote:
         self,
         route: str,
         headers: Mapping[str, str],
-        content: bytes | Iterable[bytes],
+        content: Body,
         expected: str,
         control: Control,
     ) -> _Body:
@@ -140,10 +140,10 @@ class Remote:
 
 def _last_message(reply: Reply, control: Control) -> object:
     """The reply's JSON, after any lines of progress have been passed on."""
-    if reply.headers.get(b"content-type") != JSON_LINES.encode():
-        return _decoded(b"".join(reply.chunks()))
+    if not reply.is_of(JSON_LINES):
+        return _decoded(b"".join(reply.chunks))
     last = None
-    for line in _lines(reply.chunks()):
+    for line in _lines(reply.chunks):
         control.check()
         match message := _decoded(line):
             case {"progress": {"stage": stage, "done": done, "total": total}}:
@@ -191,6 +191,9 @@ class _Upload(io.FileIO):
 
     def read(self, size: int | None = -1, /) -> bytes:
         chunk = super().read(size)
+        # The size has been declared, and a server would wait for ever for what is missing.
+        if self.tell() > self._size or (not chunk and self.tell() < self._size):
+            raise Error("invalid_file", f"{Path(str(self.name)).name}: it changed as it was sent.")
         if chunk:
             self._progress("uploading", self.tell(), self._size)
         else:
