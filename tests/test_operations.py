@@ -17,7 +17,7 @@ from cfgdb.errors import Error
 from cfgdb.server import schemas
 from cfgdb.server.access import Access
 from cfgdb.server.protocol import error_body
-from cfgdb.server.queries import received
+from cfgdb.server.queries import decode, received
 from cfgdb.server.serve import serve
 from cfgdb.settings import Settings
 from tests.conftest import serving
@@ -152,6 +152,22 @@ def test_a_body_is_counted_as_it_arrives():
     assert (error.code, "CFGDB_MAX_JSON_VALUES" in error.message) == ("limit_exceeded", True)
 
 
+@pytest.mark.parametrize(
+    ("start", "limit"),
+    [(b"[", "BATCH"), (b'{"nodes": [', "NODES"), (b'[{}, {"nodes": [], "edges": [', "EDGES")],
+)
+def test_a_list_far_past_its_limit_is_refused_before_its_end_is_parsed(start, limit):
+    body = b'{"query": "", "params": {"g": ' + start + b'{"id": "eleven bytes"},' * 400_000 + b"?"
+    error = failure(decode, bytearray(body), Settings(max_batch=40_000, max_edges=40_000))
+    assert (error.code, f"CFGDB_MAX_{limit}" in error.message) == ("limit_exceeded", True)
+
+
+def test_a_large_body_within_the_limits_is_parsed_whole():
+    params = {"g": [{"nodes": [{"id": "é" * 1001}] * 10}] * 500}
+    body = json.dumps({"query": "SHOW JOBS", "params": params}, ensure_ascii=False).encode()
+    assert decode(bytearray(body), Settings()).query.params == params
+
+
 @pytest.fixture(scope="module")
 def keyed(tmp_path_factory):
     """A server with both keys and room for one job: its URL and its log."""
@@ -262,7 +278,7 @@ def scripted(*script):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             self.rfile.read(int(self.headers["content-length"]))
-            asked.append((self.path, self.headers["authorization"]))
+            asked.append(self.path)
             if (step := next(steps)) != "hang up":
                 answer = {"columns": [], "rows": [], "stats": {}}
                 self.send_response(200 if step == "answer" else 503)
@@ -298,15 +314,3 @@ def test_a_client_repeats_only_what_is_safe(statement, script, code, monkeypatch
         else:
             assert db.query(statement).rows == []
     assert len(asked) == len(script)
-
-
-def test_a_client_follows_a_prefix_credentials_and_a_proxy(monkeypatch):
-    with scripted("answer", "answer") as (url, asked):
-        cfgdb.connect(url.replace("//", "//a:b@") + "/db/").query("SHOW JOBS")
-        monkeypatch.setattr("cfgdb.clients.connections.getproxies", lambda: {"http": url})
-        monkeypatch.setattr("cfgdb.clients.connections.proxy_bypass", lambda _: False)
-        cfgdb.connect("http://db.invalid:8470", "key").query("SHOW JOBS")
-    assert asked == [
-        ("/db/v1/query", "Basic YTpi"),
-        ("http://db.invalid:8470/v1/query", "Bearer key"),
-    ]

@@ -13,6 +13,9 @@ from cfgdb.server.protocol import Query, checked_query, first_problem
 from cfgdb.server.schemas import QueryRequest
 from cfgdb.settings import Settings
 
+_LARGE_BODY_BYTES = 2**23
+_PREVIEWED_SHARE = 8
+
 
 class Asked(NamedTuple):
     query: Query
@@ -33,6 +36,8 @@ async def received(chunks: AsyncIterator[bytes], settings: Settings) -> bytearra
 
 def decode(body: bytearray, settings: Settings) -> Asked:
     """Each check comes before the step whose cost it bounds."""
+    if len(body) > _LARGE_BODY_BYTES:
+        _check_start(body[: len(body) // _PREVIEWED_SHARE], settings)
     try:
         fields = from_json(body)
     except ValueError as invalid:
@@ -51,3 +56,21 @@ def decode(body: bytearray, settings: Settings) -> Asked:
             "forbidden", "The request is read_only, and this statement does more than read."
         )
     return Asked(query, statement, asked.background)
+
+
+def _check_start(start: bytearray, settings: Settings) -> None:
+    """Parsing takes seconds and ten times the body's memory, and stalls all other threads. A list
+    that is far past its limit shows that in its first part already."""
+    try:
+        fields = from_json(start, allow_partial=True)
+    except ValueError:
+        return
+    params = fields.get("params") if isinstance(fields, dict) else None
+    for name, value in params.items() if isinstance(params, dict) else ():
+        items, place = value if isinstance(value, list) else [value], f"${name[:100]}"
+        settings.enforce("max_batch", len(items), f"or more items in {place}")
+        for item in items:
+            for part in ("nodes", "edges") if isinstance(item, dict) else ():
+                if isinstance(listed := item.get(part), list):
+                    what = f"or more {part} in a graph of {place}"
+                    settings.enforce(f"max_{part}", len(listed), what)
