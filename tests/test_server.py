@@ -1,14 +1,17 @@
 """HTTP as any client sees it, from real uvicorn processes."""
 
 import asyncio
+from contextlib import closing
 from pathlib import Path
 
 import httpx
 import pytest
 
 import cfgdb
+from cfgdb.engine.database import Database
 from cfgdb.engine.jobs import Jobs
 from cfgdb.formats.options import ReadOptions
+from cfgdb.server.app import create_app
 from cfgdb.server.guard import Guard
 from cfgdb.server.monitor import Monitor
 from cfgdb.server.uploads import base_name
@@ -48,6 +51,15 @@ def refusal(response):
     [(key, error)] = response.json().items()
     assert (key, list(error)) == ("error", ["code", "message", "line", "column"])
     return response.status_code, error["code"]
+
+
+def in_process(folder, route, **content):
+    async def post(app):
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as client:
+            return await asyncio.wait_for(client.post(f"http://localhost{route}", **content), 60)
+
+    with closing(Database(folder, Settings())) as database:
+        return asyncio.run(post(create_app(database, database.settings)))
 
 
 def test_health(http):
@@ -152,6 +164,24 @@ def test_an_unexpected_exception_has_the_same_shape():
     assert refusal(asyncio.run(ask())) == (500, "internal")
 
 
+def test_a_job_that_panics_is_answered(tmp_path, monkeypatch):
+    class Panic(BaseException):
+        pass
+
+    def panic(*_):
+        raise Panic
+
+    monkeypatch.setattr(Database, "execute", panic)
+    assert refusal(in_process(tmp_path, "/v1/query", json=SHOW)) == (500, "internal")
+
+
+@pytest.mark.parametrize("size", [10, 2**21], ids=["held in memory", "spooled"])
+def test_an_upload_without_room_is_a_storage_error(tmp_path, monkeypatch, size):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "missing"))
+    reply = in_process(tmp_path, "/v1/files", files={"file": ("set.smi", b"C\n" * size)})
+    assert refusal(reply) == (500, "storage_error")
+
+
 def test_the_key_guards_everything_but_health_and_docs(guarded_http):
     def ask(authorization):
         return guarded_http.post("/v1/query", json=SHOW, headers={"authorization": authorization})
@@ -216,7 +246,7 @@ def test_the_schemas_describe_the_bodies(http):
     assert fields("/v1/collections/{collection}/files") == uploaded
     for path, methods in paths.items():
         for method, operation in methods.items():
-            assert "422" not in operation["responses"]
+            assert ("422" in operation["responses"]) == (path == "/v1/query")
             assert f"`{method.upper()} {path}`" in (DOCS / "http.md").read_text()
 
 

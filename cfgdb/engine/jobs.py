@@ -45,11 +45,13 @@ class Job:
         return self
 
     def __exit__(self, kind: object, fault: BaseException | None, traceback: object) -> None:
-        if isinstance(fault, Exception):
+        if isinstance(fault, KeyboardInterrupt | SystemExit):
+            self.error = Error("cancelled", "The statement was interrupted.")
+        elif isinstance(fault, Exception):
             # A copy, since a traceback would keep the statement's memory alive.
             self.error = Error(*as_error(fault).args)
         elif fault:
-            self.error = Error("cancelled", "The statement was interrupted.")
+            self.error = as_error(RuntimeError(repr(fault)))
         self.jobs.end(self)
 
     def limit(self, seconds: float, origin: str) -> None:

@@ -30,7 +30,7 @@ from cfgdb.settings import Settings
 _SMALL_BODY_BYTES = 8192
 """Decoding this much is quicker than handing it to a thread."""
 
-guarded = APIRouter(responses=schemas.FAILURES)
+guarded = APIRouter(responses=schemas.GUARDED)
 
 
 class Service(NamedTuple):
@@ -83,7 +83,7 @@ async def metrics(request: Request) -> Response:
 @guarded.post(
     "/v1/query",
     response_model=schemas.QueryAnswer,
-    responses=schemas.AS_JOB,
+    responses=schemas.AS_JOB | schemas.failures(422),
     openapi_extra=schemas.query_body(),
 )
 async def query(request: Request) -> Response:
@@ -112,11 +112,11 @@ async def query(request: Request) -> Response:
     "/v1/collections/{collection:path}/files",
     response_model=schemas.LoadAnswer,
     responses=schemas.AS_JOB,
-    openapi_extra=schemas.upload_body(),
+    openapi_extra=schemas.upload_body() | schemas.in_path("collection"),
 )
-async def load_into_collection(request: Request, collection: str) -> Response:
+async def load_into_collection(request: Request) -> Response:
     """Load a file, creating the collection if need be. Options may also be query parameters."""
-    return await _receive_file(request, collection)
+    return await _receive_file(request, request.path_params["collection"])
 
 
 @guarded.post(
@@ -130,13 +130,21 @@ async def load(request: Request) -> Response:
     return await _receive_file(request, None)
 
 
-@guarded.get("/v1/jobs/{id}", response_model=schemas.Job)
-async def job(request: Request, id: str) -> Response:
+@guarded.get(
+    "/v1/jobs/{id}",
+    response_model=schemas.Job,
+    responses=schemas.failures(404),
+    openapi_extra=schemas.in_path("id"),
+)
+async def job(request: Request) -> Response:
     """A job's progress, and once it has ended, its answer or its error."""
-    return Response(job_body(_service(request).database.jobs.find(id)), media_type=JSON)
+    found = _service(request).database.jobs.find(request.path_params["id"])
+    return Response(job_body(found), media_type=JSON)
 
 
-@guarded.get("/v1/backup", response_class=Response, responses=schemas.raw(BINARY))
+@guarded.get(
+    "/v1/backup", response_class=Response, responses=schemas.raw(BINARY) | schemas.failures(503)
+)
 async def backup(request: Request) -> Response:
     """Download the whole database as of one commit, for `cfgdb restore`."""
     require_admin(request.scope, "take a backup")
@@ -145,7 +153,11 @@ async def backup(request: Request) -> Response:
     return workers.download("backup", "Backup", database.backup)
 
 
-@guarded.post("/v1/check", response_model=schemas.QueryAnswer, responses=schemas.IN_LINES)
+@guarded.post(
+    "/v1/check",
+    response_model=schemas.QueryAnswer,
+    responses=schemas.IN_LINES | schemas.failures(409, 503),
+)
 async def check(request: Request) -> Response:
     """Verify the store, and each index against its graphs. Each row is a problem."""
     require_admin(request.scope, "check the store")
@@ -159,7 +171,7 @@ async def _receive_file(request: Request, collection: str | None) -> Response:
     _require_type(request, "multipart/form-data", "curl -F file=@graphs.csv")
     database, settings, _, workers = _service(request)
     workers.require_room()
-    with ExitStack() as held:
+    with uploads.explaining_failures(), ExitStack() as held:
         # A side table arrives as a field, which Starlette would cut off at a megabyte.
         async with request.form(max_files=1, max_part_size=settings.max_body_bytes) as form:
             upload = form.get("file")

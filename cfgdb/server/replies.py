@@ -29,7 +29,7 @@ STATUSES: dict[Code, int] = {
 }
 """Any other code is a 400. A deadline is neither 408 nor 504, which browsers and proxies retry."""
 
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
 
 def as_json(body: dict[str, Any]) -> bytes:
@@ -41,7 +41,7 @@ def failure(
     error: Error, status: int | None = None, headers: Mapping[str, str] | None = None
 ) -> Response:
     status = status or STATUSES.get(error.code, 400)
-    return Response(as_json(error_body(error)), status, headers or _HEADERS.get(status), JSON)
+    return Response(as_json(error_body(error)), status, headers or HEADERS.get(status), JSON)
 
 
 async def http_failure(request: Request, refusal: Exception) -> Response:

@@ -1,5 +1,6 @@
 """The bodies that /docs describes. Answers are written straight to JSON, not through these."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -8,6 +9,7 @@ from cfgdb.engine.jobs import State
 from cfgdb.errors import Code
 from cfgdb.formats.options import ReadOptions
 from cfgdb.server.protocol import JSON, JSON_LINES
+from cfgdb.server.replies import HEADERS
 
 
 class QueryRequest(BaseModel):
@@ -75,7 +77,34 @@ class Job(BaseModel):
 
 Responses = dict[int | str, dict[str, Any]]
 
-FAILURES: Responses = {"default": {"model": Failure, "description": "A failure"}}
+_FAILURES = {
+    400: "The request, its statement or its data is at fault.",
+    401: "The API key is missing or wrong.",
+    403: "The key is read-only, or a keyless server does not trust the page or host name.",
+    404: "There is no such collection, graph or job.",
+    409: "A name is taken, or the work was cancelled.",
+    413: "A limit in the settings was passed.",
+    415: "The content type is wrong.",
+    422: "The statement was stopped at its deadline.",
+    500: "The disk failed, or cfgdb did.",
+    503: "The server is overloaded or stopping. Nothing was done.",
+}
+
+
+def failures(*statuses: int) -> Responses:
+    return {
+        status: {"model": Failure, "description": _FAILURES[status]}
+        | _headers(HEADERS.get(status, {}))
+        for status in statuses
+    }
+
+
+def _headers(names: Iterable[str]) -> dict[str, Any]:
+    described = {name: {"required": True, "schema": {"type": "string"}} for name in names}
+    return {"headers": described} if described else {}
+
+
+GUARDED = failures(401, 403, 413, 500)
 
 IN_LINES: Responses = {
     200: {
@@ -84,11 +113,19 @@ IN_LINES: Responses = {
     },
 }
 
-AS_JOB = IN_LINES | {202: {"model": Job, "description": "The job has started in the background."}}
+_STARTED = {"model": Job, "description": "The job has started in the background."}
+
+AS_JOB = IN_LINES | {202: _STARTED | _headers(["Location"])} | failures(400, 404, 409, 415, 503)
 
 
 def raw(media_type: str) -> Responses:
     return {200: {"content": {media_type: {"schema": {"type": "string"}}}}}
+
+
+def in_path(name: str) -> dict[str, Any]:
+    """Declared by hand, or FastAPI would list a 422 of its own that is never sent."""
+    schema = {"type": "string"}
+    return {"parameters": [{"name": name, "in": "path", "required": True, "schema": schema}]}
 
 
 def query_body() -> dict[str, Any]:
@@ -99,7 +136,12 @@ def upload_body(**other_fields: dict[str, str]) -> dict[str, Any]:
     file: dict[str, Any] = {"type": "string", "format": "binary"}
     fields = {"file": file, "background": {"type": "boolean", "default": False}, **other_fields}
     fields |= ReadOptions.model_json_schema()["properties"]
-    schema = {"type": "object", "properties": fields, "required": ["file"]}
+    schema = {
+        "type": "object",
+        "properties": fields,
+        "required": ["file"],
+        "additionalProperties": False,
+    }
     return _request_body("multipart/form-data", schema)
 
 

@@ -20,12 +20,18 @@ def saved(upload: UploadFile) -> Iterator[Path]:
     """The upload, in a temporary folder. It keeps its name, which tells its format and ids."""
     with TemporaryDirectory(prefix="cfgdb-upload-") as folder:
         path = Path(folder, base_name(upload.filename or ""))
-        try:
-            with path.open("xb") as copy:
-                shutil.copyfileobj(upload.file, copy)
-        except OSError as fault:
-            raise Error("storage_error", f"Cannot save the upload: {fault.strerror}.") from fault
+        with path.open("xb") as copy:
+            shutil.copyfileobj(upload.file, copy)
         yield path
+
+
+@contextmanager
+def explaining_failures() -> Iterator[None]:
+    """A full disk can strike as a form is parsed, as well as when its file is saved."""
+    try:
+        yield
+    except OSError as fault:
+        raise Error("storage_error", f"Cannot save the upload: {fault.strerror}.") from fault
 
 
 def in_background(field: str) -> bool:

@@ -73,7 +73,7 @@ class Workers:
                 job.answer = answer if job.background else b""
         except Error:
             pass  # The job holds it.
-        except Exception:
+        except BaseException:  # Such as a panic in a library: the client still needs its reply.
             log.exception("A job failed unexpectedly.")
         self._monitor.job_ended(job, kind)
         return answer
