@@ -88,6 +88,15 @@ def test_a_timeout_stops_any_statement_and_undoes_a_write(db):
         assert failure(db.query, SEARCH, timeout=timeout).code == "invalid_request"
 
 
+@pytest.mark.parametrize("statement", ["DELETE FROM c WHERE true", "CREATE INDEX ON c", SEARCH])
+def test_a_timeout_ends_the_wait_for_the_write_lock(tmp_path, statement):
+    with cfgdb.connect(tmp_path) as db, ThreadPoolExecutor() as pool:
+        with stock(db)._backend._database._catalog.write():
+            outcome = pool.submit(failure, db.query, statement, timeout=0.3)
+            assert outcome.result(120).code == "deadline_exceeded"
+        assert db.query("DELETE FROM c WHERE true").rows == [{"deleted": 8}]
+
+
 def test_a_timeout_stops_the_computing_of_fields(db):
     pictures = ", ".join(f"picture AS p{n}" for n in range(1000))
     error = failure(stock(db).query, f"SELECT {pictures} FROM c", timeout=0.5)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from cfgdb.control import Control
 from cfgdb.engine.collection import Collection, View
+from cfgdb.engine.jobs import holding
 from cfgdb.engine.writer import Writer
 from cfgdb.errors import Error
 from cfgdb.storage.environment import NoRoomError
@@ -53,7 +54,7 @@ class Catalog:
 
         `control` can stop the write until the last moment at which it can be undone.
         """
-        with self._writing:
+        with holding(self._writing, control or Control()):
             try:
                 with self._store.transaction(write=True) as transaction:
                     commit = transaction.increment("commit")

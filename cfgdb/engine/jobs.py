@@ -3,6 +3,8 @@
 import math
 import threading
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from secrets import token_hex
@@ -21,6 +23,19 @@ COLUMNS = ["id", "state", "statement", "stage", "done", "total", "started", "ela
 _SHOWN_CHARS = 1000
 _LONG_SECONDS = 1.0
 _WATCH_SECONDS = 0.02
+_HEED_SECONDS = 0.25
+"""Longer than most waits for a lock, since a waiter that looks up loses its place in line."""
+
+
+@contextmanager
+def holding(lock: threading.Lock, control: Control) -> Iterator[None]:
+    """`with lock`, but the wait ends if the work is cancelled or reaches its deadline."""
+    while not lock.acquire(timeout=_HEED_SECONDS):
+        control.check()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 @dataclass(eq=False, slots=True)
