@@ -97,6 +97,11 @@ def streamed(piece: bytes, size: int) -> Attempt:
     return attempt
 
 
+def molecules(count: int) -> Attempt:
+    """A tenth fewer, or the count of JSON values would refuse them before any parsing."""
+    return query(INSERT, repeated(b'{"smiles":"CCCCCCCO"}', count * 9 // 10))
+
+
 def graph(nodes: int, edges: int = 0, features: int = 0) -> Attempt:
     node_list = [{"id": node, "features": [0.5] * features} for node in range(nodes)]
     ends = (b'{"source":%d,"target":%d}' % divmod(edge, nodes) for edge in range(edges))
@@ -145,7 +150,7 @@ TRIALS = [
     Trial("max_body_bytes", "JSON of undeclared length", partial(streamed, b" ")),
     Trial("max_json_values", "numbers", lambda count: streamed(b"0,", 2 * count)),
     Trial("max_batch", "ids", lambda count: query(SEARCH[0], repeated(b'"12345"', count))),
-    Trial("max_batch", "graphs", lambda n: query(INSERT, repeated(b'{"smiles":"CCCCCO"}', n))),
+    Trial("max_batch", "graphs, 9 in 10 of these: 200 MB", molecules),
     Trial("max_result_rows", "hits of a batch", hits),
     Trial("max_result_cells", "columns", columns),
     Trial("max_unpacked_bytes", "a zip", zipped),
