@@ -1,10 +1,11 @@
 # `docker compose up` serves on port 8470, and `docker compose up cfgdb-gpu` on 8471.
+# `docker compose up cfgdb-head` serves four shards on 8472, over a Ray head and two workers.
 # docs/deployment.md says how to open a server to other machines.
 
 name: cfgdb
 
 x-server: &server
-  environment:
+  environment: &keys
     CFGDB_API_KEY: ${CFGDB_API_KEY:-}
     CFGDB_READ_KEY: ${CFGDB_READ_KEY:-}
     # Inside a container the server listens on every address. Without a key, that is safe only
@@ -16,6 +17,22 @@ x-server: &server
   stop_grace_period: 45s
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+
+x-node: &node
+  <<: *server
+  profiles: [shards]
+  build:
+    context: .
+    dockerfile: docker/Dockerfile
+    target: ray
+  shm_size: 1gb
+
+x-worker: &worker
+  <<: *node
+  environment: &token
+    RAY_AUTH_TOKEN: ${RAY_AUTH_TOKEN:-}
+  networks: [ray]
+  healthcheck: { disable: true }
 
 services:
   cfgdb:
@@ -43,6 +60,37 @@ services:
           devices:
             - { driver: nvidia, count: 1, capabilities: [gpu] }
 
+  cfgdb-head:
+    <<: *node
+    command: [cfgdb-node, head, ray-head, "2", --shards, "4"]
+    environment:
+      <<: [*keys, *token]
+    depends_on: [cfgdb-worker-1, cfgdb-worker-2]
+    networks:
+      ray: { aliases: [ray-head] }
+      head: {}
+    ports: ["127.0.0.1:8472:8470"]
+    volumes: ["head-data:/data"]
+
+  cfgdb-worker-1:
+    <<: *worker
+    command: [cfgdb-node, worker, ray-head, worker-1]
+    volumes: ["worker-1-data:/data"]
+
+  cfgdb-worker-2:
+    <<: *worker
+    command: [cfgdb-node, worker, ray-head, worker-2]
+    volumes: ["worker-2-data:/data"]
+
+networks:
+  # The workers have no way in or out but this one.
+  ray: { internal: true }
+  # A port can be published only from a network that is not internal.
+  head:
+
 volumes:
   data:
   gpu-data:
+  head-data:
+  worker-1-data:
+  worker-2-data:

@@ -1,4 +1,4 @@
-# From the repository's root: docker build --file docker/Dockerfile [--target gpu] --tag cfgdb .
+# From the repository's root: docker build --file docker/Dockerfile [--target gpu|ray] --tag cfgdb .
 
 ARG BASE=python:3.11-slim
 
@@ -20,6 +20,10 @@ FROM build AS build-gpu
 ARG TORCH_INDEX=
 RUN /source/docker/install gpu /opt/cfgdb
 
+FROM build AS build-ray
+ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
+RUN /source/docker/install ray /opt/cfgdb
+
 FROM base AS server
 VOLUME /data
 EXPOSE 8470
@@ -36,6 +40,11 @@ ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
 COPY --from=build-gpu /opt/cfgdb /opt/cfgdb
 # numba reads only a cache that it can also write.
 COPY --from=build-gpu --chown=cfgdb:cfgdb /var/cache/cfgdb /var/cache/cfgdb
+USER 10001
+
+FROM server AS ray
+COPY --from=build-ray /opt/cfgdb /opt/cfgdb
+COPY --from=build-ray --chown=cfgdb:cfgdb /var/cache/cfgdb /var/cache/cfgdb
 USER 10001
 
 FROM server AS cpu
