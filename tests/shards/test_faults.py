@@ -13,6 +13,7 @@ from cfgdb.server.shards.wire import unpack
 from tests.graphs import create, random_graphs
 from tests.shards import local
 from tests.shards.local import failing
+from tests.waiting import failure
 
 GRAPHS = random_graphs(1, 60)
 SEARCH = "SIMILAR TO GRAPH 'g0' RETURN id, distance, score, change"
@@ -80,6 +81,27 @@ def test_a_silent_shard_is_named_at_the_deadline_or_when_patience_ends(db, monke
     monkeypatch.setattr("cfgdb.server.shards.cluster.PATIENCE_SECONDS", 0.3)
     with pytest.raises(cfgdb.Error, match=r"Shard 2 .* not answered.* Nothing was changed"):
         db.query(RAISE)
+
+
+def test_a_write_waits_for_its_turn_only_until_its_deadline(db):
+    codes = []
+    db.links[0].before = once(
+        "matches", lambda: codes.append(failure(db.query, RAISE, timeout=0.1).code)
+    )
+    before = total(db)
+    db.query(RAISE)
+    assert (codes, total(db)) == (["deadline_exceeded"], before + 60)
+
+
+def test_check_finds_a_shard_that_disagrees_with_the_coordinator(db):
+    with db.links[2].shard._catalog.write() as writer:
+        writer.delete("c", [0])
+        writer.drop_index(writer.collection("c").descriptor)
+    db.links[2].restart()
+    assert [row["description"] for row in db.check()] == [
+        "The shards do not hold the number of graphs on record.",
+        "Shard 2 has another codebook.",
+    ]
 
 
 def test_a_deadline_stops_a_busy_shards_work(db, monkeypatch):

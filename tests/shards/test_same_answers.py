@@ -1,12 +1,15 @@
 """Three shards and one node are sent the same statements, and must answer alike to the letter."""
 
+from collections import Counter
+from fractions import Fraction
 from random import Random
 
 import pytest
 
 import cfgdb
 from cfgdb.server.shards.placement import shard_of
-from tests.graphs import anonymous, mixed_graphs, random_graphs
+from cfgdb.server.shards.sampling import within_budget
+from tests.graphs import anonymous, create, mixed_graphs, random_graphs
 from tests.shards import local
 from tests.test_explain import FIELDS, MOLECULES, NITRO
 
@@ -211,6 +214,45 @@ def test_explanations(alike):
         nitro=NITRO,
         batch=[NITRO, {"smiles": "CCN"}, {"id": NITRO, "smiles": "CCO"}],
     )
+
+
+def test_each_shard_may_search_on_its_card(alike, monkeypatch):
+    import torch
+
+    def card(setting, queries, graphs):
+        return None if setting == "cpu" or not graphs else torch.device("cpu")
+
+    alike("INSERT INTO c $graphs", graphs=random_graphs(6, 60))
+    db, single = alike.clients
+    search = "COUNTERFACTUAL OF $batch WHERE score > query.score LIMIT 3", {"batch": ["g1", "g2"]}
+    expected = single.query(*search).rows
+    monkeypatch.setattr("cfgdb.engine.planning.search.gpu_for_search", card)
+    assert db.query(*search).rows == expected
+
+
+def test_a_sample_of_a_large_collection_comes_from_every_shard(db, monkeypatch):
+    monkeypatch.setattr("cfgdb.server.shards.fitting._MOST_KEYS", 10)
+    nodes = {f"g{n}": [{"id": 0, "label": shard_of(f"g{n}", 3)}] for n in range(90)}
+    create(db, [{"id": name, "nodes": own} for name, own in nodes.items()])
+    assert [row["graphs"] > 0 for row in db.query("SHOW CONCEPTS ON c")] == [True] * 3
+
+
+def test_only_common_classes_give_up_examples(monkeypatch):
+    monkeypatch.setattr("cfgdb.server.shards.sampling.MOST_ELEMENTS", 200)
+    candidates = [(f"g{n}", "rare" if n < 4 else "common", 10) for n in range(100)]
+    assert Counter(each[1] for each in within_budget(candidates, 0)) == {"rare": 4, "common": 16}
+
+
+def test_a_sum_is_rounded_once_however_it_is_split(alike):
+    values = [1e16, 0.1, -1e16, 3, 0.2, 1e-9] * 5
+    graphs = [{"id": n, "smiles": "C", "label": value} for n, value in enumerate(values)]
+    alike(
+        "INSERT INTO c $graphs", "SELECT sum(label * 1.7e292) FROM c WHERE label > 0", graphs=graphs
+    )
+    for db in alike.clients:
+        assert db.query("SELECT sum(label) AS s FROM c")[0]["s"] == float(
+            sum(map(Fraction, values))
+        )
 
 
 def test_limits_hold_for_the_whole_answer(tmp_path, monkeypatch):

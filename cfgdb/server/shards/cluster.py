@@ -156,6 +156,7 @@ class Cluster:
                         yield shard, call.outcome
                 if running:
                     _check(control, running.values(), perf_counter() - started)
+                if running and thresholds is None:  # Searches are reported by the round.
                     _report(control, calls.values())
         finally:
             for call in running.values():

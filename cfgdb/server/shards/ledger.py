@@ -42,7 +42,7 @@ class Ledger(Catalog):
     @contextmanager
     def write(self, control: Control | None = None) -> Iterator[ShardedWriter]:
         control = control or Control()
-        with self._writing:
+        with self._turn(control):
             before = self.latest.under(control)
             steps = list(before.shards.version.steps)
             with self._store.transaction(write=True) as transaction:
@@ -61,6 +61,16 @@ class Ledger(Catalog):
                     self._cluster.deliver(version, changes, control)
             finally:
                 self._publish(writer.collections, version)
+
+    @contextmanager
+    def _turn(self, control: Control) -> Iterator[None]:
+        """The write before may be waiting for a silent shard, and must not hold up a deadline."""
+        while not self._writing.acquire(timeout=0.05):
+            control.check()
+        try:
+            yield
+        finally:
+            self._writing.release()
 
     def _publish(self, collections: Mapping[str, Collection], version: Version) -> None:
         shards = Shards(self._cluster, version, Control())

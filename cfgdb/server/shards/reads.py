@@ -131,7 +131,6 @@ class Reads:
         # Another shard's threshold may leave a query without hits, WITHIN or not.
         frame = self._context.pull(replace(each, within=math.inf))
         self._settings.enforce("max_result_rows", len(frame), "rows or more in the answer")
-        self._context.control.reached = (None, 0, None)
         tally = self._context.tally
         return {
             "queries": [order[owner] for owner in frame.owners.tolist()],

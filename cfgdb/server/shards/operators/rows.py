@@ -1,6 +1,7 @@
 """Rows and groups for SELECT, and examples for TRAIN EXPLAINER."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -23,17 +24,11 @@ class ScatterRows(Scatter):
     def run(self, context: Context) -> Found:
         limit, sort = find(self.source, Limit), find(self.source, Sort)
         offset, count = (limit.offset, limit.count) if limit else (0, None)
-        most = self.settings.max_result_rows
-        replies = self.ask_all(
-            "select", most=offset + (most if count is None else min(count, most))
-        )
-        below = limit.source if limit else self.source
-        account(context, below, replies)
-        answer = range(context.tally.rows[below])[offset:][:count]
-        context.record(self.source, answer)
-        self.settings.enforce("max_result_rows", len(answer), "rows in the answer")
-        cells = len(answer) * self.columns
-        self.settings.enforce("max_result_cells", cells, "cells in the answer")
+        most = len(self.view.collection(self.name).table) if count is None else count
+        if most > self.settings.max_result_rows:  # So that too many are refused before they come.
+            most = self._count(context, self.ask_all("select", most=0), limit)
+        replies = self.ask_all("select", most=offset + most)
+        self._count(context, replies, limit)
 
         keys, ids = ([item for each in replies for item in each[part]] for part in ("keys", "ids"))
         order = np.argsort(keys).tolist()
@@ -41,6 +36,17 @@ class ScatterRows(Scatter):
             columns = zip(*(reply["values"] for reply in replies), strict=True)
             order = sort.ordered(order, [[v for part in parts for v in part] for parts in columns])
         return Found([ids[at] for at in order[offset:][:count]])
+
+    def _count(self, context: Context, replies: list[Any], limit: Limit | None) -> int:
+        below = limit.source if limit else self.source
+        account(context, below, replies)
+        answer = range(context.tally.rows[below])
+        if limit:
+            answer = answer[limit.offset :][: limit.count]
+            context.record(limit, answer)
+        self.settings.enforce("max_result_rows", len(answer), "rows in the answer")
+        self.settings.enforce("max_result_cells", len(answer) * self.columns, "cells in the answer")
+        return len(answer)
 
 
 @dataclass(frozen=True, eq=False)
