@@ -13,7 +13,7 @@ from cfgdb.server.protocol import Query, checked_query, first_problem
 from cfgdb.server.schemas import QueryRequest
 from cfgdb.settings import Settings
 
-_LARGE_BODY_BYTES = 2**23
+_LARGE_BODY_BYTES = 2**20
 _PREVIEWED_SHARE = 8
 
 
