@@ -44,6 +44,5 @@ def ask(server_url):
         base_url=server_url, headers=headers, trust_env=False, timeout=HANG_SECONDS
     ) as http:
         yield ask
-        checked = http.post("/v1/check").json()
-    assert not faults, "\n".join(faults.values())
-    assert checked.get("rows") == [], checked
+        assert not faults, "\n".join(faults.values())
+        assert http.post("/v1/check").json()["rows"] == []
