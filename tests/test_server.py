@@ -244,6 +244,7 @@ def test_the_schemas_describe_the_bodies(http):
     }
     uploaded = {"file", "background", *ReadOptions.model_fields}
     assert fields("/v1/collections/{collection}/files") == uploaded
+    assert "null" not in str(paths["/v1/files"]["post"]["requestBody"])
     for path, methods in paths.items():
         for method, operation in methods.items():
             assert ("422" in operation["responses"]) == (path == "/v1/query")

@@ -135,7 +135,9 @@ def query_body() -> dict[str, Any]:
 def upload_body(**other_fields: dict[str, str]) -> dict[str, Any]:
     file: dict[str, Any] = {"type": "string", "format": "binary"}
     fields = {"file": file, "background": {"type": "boolean", "default": False}, **other_fields}
-    fields |= ReadOptions.model_json_schema()["properties"]
+    for name, field in ReadOptions.model_json_schema()["properties"].items():
+        # A form cannot say null: the field is left out instead.
+        fields[name] = field.get("anyOf", [field])[0] | {"description": field["description"]}
     schema = {
         "type": "object",
         "properties": fields,

@@ -8,16 +8,23 @@ from tests.fuzz.conftest import SCALE, SEED
 
 KEY = "s3cret"
 
+CONFIGURATION = """
 # No schema can say which texts are CFQL, or which bytes are a file of graphs.
-UNCHECKED = "positive_data_acceptance"
+checks.positive_data_acceptance.enabled = false
+
+# A form turns any value into text, so one of the wrong type arrives as one of the right type.
+[[operations]]
+include-path-regex = "files$"
+checks.positive_data_acceptance.enabled = false
+checks.negative_data_rejection.enabled = false
+"""
 
 
 def test_the_schema_is_accurate(tmp_path):
+    (tmp_path / "schemathesis.toml").write_text(CONFIGURATION)
     with serving(tmp_path / "db", CFGDB_API_KEY=KEY) as (_, url):
         options = {
             "--header": f"Authorization: Bearer {KEY}",
-            "--checks": "all",
-            "--exclude-checks": UNCHECKED,
             "--phases": "examples,fuzzing" if SCALE == 1 else "examples,coverage,fuzzing,stateful",
             "--max-examples": 5 * SCALE,
             "--seed": SEED,
