@@ -97,6 +97,15 @@ def test_a_timeout_ends_the_wait_for_the_write_lock(tmp_path, statement):
         assert db.query("DELETE FROM c WHERE true").rows == [{"deleted": 8}]
 
 
+@pytest.mark.parametrize("statement", ["CREATE INDEX ON c", SEARCH])
+def test_a_timeout_ends_the_wait_for_another_fit(tmp_path, statement):
+    with cfgdb.connect(tmp_path) as db, ThreadPoolExecutor() as pool:
+        indexer = stock(db)._backend._database._models.indexer
+        with indexer._fitting["c"]:
+            outcome = pool.submit(failure, db.query, statement, timeout=0.3)
+            assert outcome.result(120).code == "deadline_exceeded"
+
+
 def test_a_timeout_stops_the_computing_of_fields(db):
     pictures = ", ".join(f"picture AS p{n}" for n in range(1000))
     error = failure(stock(db).query, f"SELECT {pictures} FROM c", timeout=0.5)

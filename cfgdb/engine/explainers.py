@@ -39,7 +39,7 @@ class Explainers:
         width = collection.descriptor.feature_width
         explainer, figures = train(examples, width, options, self._device, control)
         weights = explainer.to_bytes()
-        with self._catalog.write() as writer:
+        with self._catalog.write(control) as writer:
             now = writer.collection(collection.name)
             if now.identity != collection.identity:
                 raise Error("cancelled", f"{collection.name!r} was replaced during training.")

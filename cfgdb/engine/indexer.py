@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from cfgdb.control import Control
 from cfgdb.engine.catalog import Catalog
 from cfgdb.engine.collection import Collection, View
+from cfgdb.engine.jobs import holding
 from cfgdb.engine.table import Table
 from cfgdb.engine.writer import Writer
 from cfgdb.graph import Graph
@@ -50,20 +52,19 @@ class Indexer:
 
         An old index will do while another fit or a write runs, and while the disk is full.
         """
-        if seen.index is not None and not self._catalog.is_ready_to_write:
-            return
         lock = self._fitting[seen.name]
-        if lock.acquire(blocking=seen.index is None):
-            try:
+        if seen.index is None:
+            with holding(lock, control):
                 self._fit(seen.name, None, control)
-            except NoRoomError:
-                if seen.index is None:
-                    raise
+        elif self._catalog.is_ready_to_write and lock.acquire(blocking=False):
+            try:
+                with suppress(NoRoomError):
+                    self._fit(seen.name, None, control)
             finally:
                 lock.release()
 
     def create(self, name: str, options: IndexOptions, control: Control) -> Collection:
-        with self._fitting[name]:
+        with holding(self._fitting[name], control):
             return self._fit(name, options, control)
 
     def _fit(self, name: str, chosen: IndexOptions | None, control: Control) -> Collection:

@@ -51,7 +51,7 @@ def load(
                 with catalog.read() as view:
                     intake.admit(view, view.collections.get(name), batch)
                 continue
-            with catalog.write() as writer:
+            with catalog.write(control) as writer:
                 if name not in writer.collections:
                     writer.create(name, molecules)
                 graphs = intake.admit(writer, writer.collection(name), batch)

@@ -71,6 +71,11 @@ def search_operators(
     collection, queries = scope.collection, scope.queries or ()
     limit, within = reach(search.limit, search.within, scope.parameters)
 
+    if not (search.outcome or search.where or search.mode == "funnel") and within is None:
+        # Nothing can rule a hit out, so the answer's size is known before any is solved.
+        least = len(queries) * min(limit or 0, len(collection.table) - 1)
+        settings.enforce("max_result_rows", least, "or more rows in the answer")
+
     candidates: Operator[Frame] = Scan(collection)
     if search.outcome:
         candidates = _buckets(candidates, search.outcome, search.where, scope)
