@@ -7,7 +7,7 @@ from cfgdb.control import Control
 from cfgdb.index import bounds
 from cfgdb.index.arrays import on_grid
 from cfgdb.index.codebook import Codebook
-from cfgdb.index.distance import goods_of, pair_bound
+from cfgdb.index.distance import goods_of, pair_bound, pair_distance
 from cfgdb.index.options import IndexOptions, Penalties
 from cfgdb.index.rerank import rerank
 from cfgdb.index.snapshot import Index
@@ -63,7 +63,7 @@ def test_no_bound_exceeds_the_distance(seed):
     node, factor = (Penalties(*each) for each in prices.tolist())
     index, graphs = random_index(random, [4, 7, 96][seed % 3])
     probe, exact = index.stored_probe(0), distances_from_first(index, graphs, node, factor)
-    allowed = exact * (1 + 1e-6) + 1e-4 + 1e-6 * factor.substitute  # Shares are float32.
+    allowed = exact * (1 + 1e-6) + 1e-4
 
     for rows in (np.arange(150), np.arange(0, 150, 7), np.array([149])):
         for ceiling in (np.inf, np.median(allowed)):
@@ -71,6 +71,19 @@ def test_no_bound_exceeds_the_distance(seed):
             assert set(rows[allowed[rows] <= ceiling]) <= set(kept)
             assert (lower <= allowed[kept]).all()
     assert (priced_bounds(index, np.arange(150), node, factor) <= allowed).all()
+
+
+def test_the_dearest_factors_keep_four_decimals():
+    node, factor = PAPER[0], Penalties(1e6, 1e6, 1e6)
+    index, graphs = random_index(np.random.default_rng(0), 96)
+
+    def distance(query, hit):
+        pair = index.stored_probe(query), index.vectors, index.bags, hit
+        return pair_distance(*pair, node, factor, np.inf, Control().flag)
+
+    assert max(distance(row, row) for row in range(150)) < 1e-6
+    exact = distances_from_first(index, graphs, node, factor)
+    assert [distance(0, row) for row in range(150)] == pytest.approx(exact, abs=1e-6, rel=0)
 
 
 def test_the_bounds_are_worth_having():

@@ -68,7 +68,9 @@ def compile_for_hopper():
     constants = fused.constants(comparison, 32)
     types = [*map(mangle_type, arguments), *["constexpr"] * len(constants)]
     signature = dict(zip(fused.sinkhorn.arg_names, types, strict=True))
-    source = ASTSource(fused.sinkhorn, signature, constants)
+    # A launch tells the compiler that torch's pointers are aligned, which changes the code.
+    aligned = {(at,): [["tt.divisibility", 16]] for at, kind in enumerate(types) if "*" in kind}
+    source = ASTSource(fused.sinkhorn, signature, constants, aligned)
     return triton.compile(source, GPUTarget("cuda", 90, 32), fused.options(32)).asm["ptx"]
 
 

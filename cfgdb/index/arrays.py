@@ -40,10 +40,11 @@ class Bags(NamedTuple):
     """How many of the graph's nodes have it."""
     factors: Counts
     """Which of the graph's factors it belongs to, counting from 0."""
-    shares: Vectors
+    shares: Reals
     """Its count as a fraction of its factor's nodes."""
-    spreads: Vectors
-    """The mean squared distance of its factor's nodes from their mean."""
+    spreads: Reals
+    """The mean squared distance of its factor's nodes from their mean. In float32, this and the
+    share would leave a graph at some distance from itself once `factor_substitute` is large."""
     node_counts: Counts
     factor_counts: Counts
 
@@ -55,8 +56,8 @@ class Probe(NamedTuple):
     concepts: Counts
     counts: Counts
     factors: Counts
-    shares: Vectors
-    spreads: Vectors
+    shares: Reals
+    spreads: Reals
     node_count: int
     factor_count: int
     tiles: Words

@@ -31,11 +31,11 @@ def factor_distances(probe: Probe, bags: Bags, row: int, nodes: Vectors) -> Real
     distances = np.empty((bags.factor_counts[row], probe.factor_count))
     mean = np.zeros(nodes.shape[1])
     for item in range(first, stop):
-        factor, share = factors[item], float(shares[item])
+        factor, share = factors[item], shares[item]
         for own in range(len(mean)):
             mean[own] += share * nodes[item - first, own]
         if item + 1 == stop or factors[item + 1] != factor:
-            total, spread = 0.0, float(spreads[item])
+            total, spread = 0.0, spreads[item]
             for own, own_factor in enumerate(own_factors):
                 total += own_shares[own] * mean[own]
                 if own + 1 == len(own_factors) or own_factors[own + 1] != own_factor:

@@ -137,8 +137,8 @@ def dot_pairs(_: Any, left: Any, right: Any) -> _Definition:
     def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
         short, wide = (ir.VectorType(ir.IntType(bits), 2 * WIDTH) for bits in (16, 32))
         products = builder.mul(*(builder.sext(builder.bitcast(x, short), wide) for x in given))
-        halves = (_shuffled(builder, products, list(range(odd, 2 * WIDTH, 2))) for odd in (0, 1))
-        return builder.add(*halves)
+        terms = (_shuffled(builder, products, list(range(odd, 2 * WIDTH, 2))) for odd in (0, 1))
+        return builder.add(*terms)
 
     return left(left, right), emit
 

@@ -78,9 +78,9 @@ def market_bound(market: Market) -> float:
             offers = load(savings, item * width + at) - load(goods, _PRICE * width + at)
             best = greatest(best, offers)
         profits[item] = greatest_lane(best)
-        saved += count * float(profits[item])
+        saved += count * profits[item]
     for own in range(width):
-        saved += float(goods[_STOCK, own]) * goods[_PRICE, own]
+        saved += goods[_STOCK, own] * goods[_PRICE, own]
     return unmatched * (1 - 8 * ROUNDING) - cap * saved * (1 + 8 * ROUNDING)
 
 

@@ -14,6 +14,7 @@ _FIRST_QUEUED, _GROWTH = 256, 8
 """Only the least bounds are ever needed in order: this many, and then more by this factor."""
 
 _SAMPLED = 16
+"""How many of those are seen, to guess the level that they are within."""
 
 _END = (np.inf, -1)
 """At the bottom of a heap of bounds and rows."""

@@ -63,7 +63,7 @@ def _interleave(
         for item in range(items[row], items[row + 1]):
             entries[line, lane] = own_entries[item]
             weights[line, lane] = min(counts[item], FULL) | int(shares[item] * FULL) << 16
-            spread += float(shares[item]) * spreads[item]
+            spread += shares[item] * spreads[item]
             line += 1
         sizes[at, 0, lane], sizes[at, 1, lane] = node_counts[row], factor_counts[row]
         sizes[at, 2, lane] = spread

@@ -9,7 +9,7 @@ import numpy as np
 
 from cfgdb.graph import Structure
 from cfgdb.growing import Columns, Growing
-from cfgdb.index.arrays import Bags, Counts, Positions, Probe, Vectors, kernel
+from cfgdb.index.arrays import Bags, Counts, Positions, Probe, Reals, Vectors, kernel
 from cfgdb.index.codebook import Codebook
 from cfgdb.index.layout import Layout
 from cfgdb.index.lookup import Lookup, distinct
@@ -127,10 +127,10 @@ def _bag(starts: Positions, nodes: Counts, vectors: Vectors, concepts: Counts) -
 @kernel
 def _group(
     starts: Positions, nodes: Counts, vectors: Vectors, concepts: Counts
-) -> tuple[Positions, Counts, Counts, Counts, Vectors, Vectors, Counts, Counts]:
+) -> tuple[Positions, Counts, Counts, Counts, Reals, Reals, Counts, Counts]:
     item_starts = np.zeros(len(starts), np.int64)
     entries, counts, factors = np.zeros_like(nodes), np.zeros_like(nodes), np.zeros_like(nodes)
-    shares, spreads = np.zeros(len(nodes), np.float32), np.zeros(len(nodes), np.float32)
+    shares, spreads = np.zeros(len(nodes)), np.zeros(len(nodes))
     factor_counts = np.zeros(len(starts) - 1, np.int32)
     item = -1
     for graph in range(len(starts) - 1):
@@ -162,7 +162,7 @@ def _group(
 
 
 @kernel
-def _weigh(entries: Counts, counts: Counts, vectors: Vectors, shares: Vectors) -> float:
+def _weigh(entries: Counts, counts: Counts, vectors: Vectors, shares: Reals) -> float:
     """Fill in the shares of one factor's items, and return its spread: E|x|² − |Ex|²."""
     size = counts.sum()
     for item in range(len(entries)):
@@ -171,7 +171,7 @@ def _weigh(entries: Counts, counts: Counts, vectors: Vectors, shares: Vectors) -
         return 0.0
     mean, squares = np.zeros(vectors.shape[1]), 0.0
     for item, entry in enumerate(entries):
-        share = counts[item] / size
+        share = shares[item]
         for axis in range(len(mean)):
             mean[axis] += share * vectors[entry, axis]
             squares += share * vectors[entry, axis] * vectors[entry, axis]

@@ -55,8 +55,8 @@ def least_costs(
     A factor f's mean is never formed: |f − x|² is the mean of its nodes' |y − x|², less its spread.
     """
     tiles, entries, shared = dictionary
-    shares, factors, spreads = probe.shares, probe.factors, probe.spreads
-    items = len(shares)
+    shares, spreads = probe.shares.astype(np.float32), probe.spreads.astype(np.float32)
+    factors, items = probe.factors, len(shares)
     rows = packed(probe.vectors, np.arange(items).astype(np.int32))
     words, allowance = rows.shape[1] - 1, np.float32(4 * ROUNDING * (items + 4))
     sums = np.zeros((_PARTS + 1, len(rows), WIDTH), np.int32)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cfgdb.index.arrays import Probe
+from cfgdb.index.arrays import ROUNDING, Probe
 from cfgdb.index.gpu.memory import resident, upload
 from cfgdb.index.options import Penalties
 from cfgdb.index.snapshot import Index
@@ -24,9 +24,6 @@ _TYPES = {
     "node_counts": torch.int32,
     "factor_counts": torch.int32,
 }
-
-_ROUNDING = 2.0**-22
-"""Four times what float32 loses, relatively, for each number that it adds up."""
 
 
 class Sizes(NamedTuple):
@@ -101,4 +98,4 @@ class Comparison(NamedTuple):
         by_node = node.delete + node.insert
         by_factor = factor.delete + factor.insert + 4 * factor.substitute
         magnitude = (query.nodes + hit.nodes) * by_node + (query.factors + hit.factors) * by_factor
-        return (query.items + hit.items + 8) * _ROUNDING * magnitude
+        return (query.items + hit.items + 8) * ROUNDING * magnitude
