@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from cfgdb.control import Control
 from cfgdb.engine.catalog import Catalog
 from cfgdb.engine.collection import Collection
+from cfgdb.engine.jobs import holding
 from cfgdb.errors import Error
 from cfgdb.server.shards.cluster import Cluster, Version
 from cfgdb.server.shards.views import ShardedView, Shards
@@ -42,7 +43,7 @@ class Ledger(Catalog):
     @contextmanager
     def write(self, control: Control | None = None) -> Iterator[ShardedWriter]:
         control = control or Control()
-        with self._turn(control):
+        with holding(self._writing, control):
             before = self.latest.under(control)
             steps = list(before.shards.version.steps)
             with self._store.transaction(write=True) as transaction:
@@ -61,16 +62,6 @@ class Ledger(Catalog):
                     self._cluster.deliver(version, changes, control)
             finally:
                 self._publish(writer.collections, version)
-
-    @contextmanager
-    def _turn(self, control: Control) -> Iterator[None]:
-        """The write before may be waiting for a silent shard, and must not hold up a deadline."""
-        while not self._writing.acquire(timeout=0.05):
-            control.check()
-        try:
-            yield
-        finally:
-            self._writing.release()
 
     def _publish(self, collections: Mapping[str, Collection], version: Version) -> None:
         shards = Shards(self._cluster, version, Control())
