@@ -98,12 +98,11 @@ def _print_agreement(scan: Apart, answers: dict[str, list[Timed]], few: list[kin
 
 def _print_inserts(ours: Apart, queries: list[kinds.Query]) -> None:
     after, warm = [], []
-    for number, query in enumerate(queries[:50]):
-        after.append(
-            ours.call("after_insert", queries[-1 - number] | {"id": f"new {number}"}, query)
-        )
+    for number, row in enumerate(ours.call("query", "SELECT graph FROM graphs LIMIT 50")):
+        graph, query = row["graph"] | {"id": f"new {number}"}, queries[number % len(queries)]
+        graph.pop("smiles", None)
+        graph["nodes"][0]["label"] = graph["id"]  # So that the dictionary grows too.
+        after.append(ours.call("after_insert", graph, query))
         warm.append(ours.each("search", [[query]])[0].ms)
-    ratio = median(after) / median(warm)
-    print(
-        f"A search after an insert takes {median(after):.2f} ms, {ratio:.2f} times its repetition."
-    )
+    ms, ratio = median(after), median(after) / median(warm)
+    print(f"A search after an insert takes {ms:.2f} ms, {ratio:.2f} times its repetition.")

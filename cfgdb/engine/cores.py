@@ -26,11 +26,13 @@ def in_parallel(
     if searched.index is None or len(searched.index.bags.entries) < _FEW_ITEMS or CORES == 1:
         yield from map(work, tasks)
         return
-    with ThreadPoolExecutor(CORES) as pool:
-        running: deque[Future[_Result]] = deque()
+    pool, running = ThreadPoolExecutor(CORES), deque[Future[_Result]]()
+    try:
         for task in tasks:
             running.append(pool.submit(work, task))
             if len(running) > 4 * CORES:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

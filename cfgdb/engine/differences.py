@@ -67,8 +67,10 @@ def _sides(frame: Frame) -> Iterator[tuple[_Side, _Side]]:
     previous = ours = None
     for query, row in zip(frame.row_queries(), frame.rows, strict=True):
         if ours is None or query is not previous:
-            if query.given and query.embeddings is not None:
-                ours = _Side(query.given, query.embeddings)
+            if query.given:
+                # Encoding it again is quick, and a large batch's embeddings would fill the memory.
+                (embeddings,) = frame.collection.fitted_index.embed([query.given.structure])
+                ours = _Side(query.given, embeddings)
             else:
                 assert query.row is not None
                 ours = _stored(frame, query.row)

@@ -30,7 +30,7 @@ class Query:
     given: Graph | None = None
     """Present when the statement brought the graph, and did not name a stored one."""
     embeddings: Vectors | None = None
-    """Those of the given graph's nodes, once it has been encoded."""
+    """Those of its nodes, for a shard, which is sent no graph."""
     threshold: Reals | None = None
     """Its search's threshold, where searches elsewhere share it."""
 

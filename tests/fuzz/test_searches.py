@@ -64,17 +64,15 @@ def compare(db, random, shape, ids, context):
 
 def compare_with_oracle(db, random, ids, context):
     oracle, query = Oracle(db, "c"), random.choice(ids)
-    # Squared distances are single precision, and the price of substituting scales their error.
-    tolerance = {"abs": 1e-3 + 1e-5 * max(prices[0] for prices in oracle.penalties), "rel": 1e-5}
     found = db.query("SIMILAR TO $g RETURN distance", {"g": query})
     expected = [distance for distance, _ in oracle.nearest(query, ids, 10)]
-    assert [hit["distance"] for hit in found] == pytest.approx(expected, **tolerance), context
+    assert [hit["distance"] for hit in found] == pytest.approx(expected, abs=1e-3), context
     if len(ids) <= 33:
         labels = {row["id"]: row["label"] for row in db.query("SELECT id, label FROM c")}
         pairs = [(a, b) for a in ids for b in ids if labels[a] < labels[b]]
         expected = sorted(min(oracle.distance(a, b), oracle.distance(b, a)) for a, b in pairs)[:5]
         found = db.query("COUNTERFACTUAL PAIRS LIMIT 5 RETURN distance")
-        assert [hit["distance"] for hit in found] == pytest.approx(expected, **tolerance), context
+        assert [hit["distance"] for hit in found] == pytest.approx(expected, abs=1e-3), context
 
 
 @pytest.mark.parametrize("case", range(8 * SCALE))

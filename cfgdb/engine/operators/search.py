@@ -193,10 +193,8 @@ class EachQuery(Operator[Frame]):
         return f"{len(self.queries) - given:,} stored, {given:,} to encode"
 
     def run(self, context: Context) -> Frame:
-        frames, queries = [], []
+        frames = []
         for done, inner in enumerate(self._searched(context), 1):
-            query = inner.searching.query
-            queries.append(query)
             frames.append(inner.pull(self.body))
             context.absorb(inner)
             if not len(frames[-1]):
@@ -211,7 +209,7 @@ class EachQuery(Operator[Frame]):
             context.control,
             self.collection,
             np.concatenate([np.empty(0, np.int64), *(frame.rows for frame in hits)]),
-            queries,
+            self.queries,
             np.repeat(np.arange(len(frames)), [len(frame) for frame in frames]),
             np.concatenate([np.empty(0), *(np.asarray(frame.distances) for frame in hits)]),
         )
@@ -246,7 +244,6 @@ class EachQuery(Operator[Frame]):
             if query.embeddings is not None:
                 yield query, index.probe(query.embeddings)
             elif query.given or query.row is None:
-                embeddings = next(given)
-                yield replace(query, embeddings=embeddings), index.probe(embeddings)
+                yield query, index.probe(next(given))
             else:
                 yield query, index.stored_probe(query.row)
