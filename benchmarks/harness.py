@@ -26,7 +26,7 @@ DATA_SETS = {
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="the folder with molecules/ and tu/")
+    parser.add_argument("data", type=Path, help="the folder with molecules/, scale/ and tu/")
     parser.add_argument("--seed", type=int, default=0, help="chooses the queries")
     return parser
 
